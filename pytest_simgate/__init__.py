@@ -1,0 +1,1 @@
+"""Paired, gated robot-simulation experiments as pytest suites."""

@@ -1,0 +1,3 @@
+from pytest_simgate.cli import main
+
+raise SystemExit(main())

@@ -1,0 +1,1 @@
+"""Experiments, cases and stages, in plain Python."""

@@ -1,0 +1,20 @@
+"""Errors that users can act on. Each message names the cause and the remedy."""
+
+from collections.abc import Iterable
+
+
+class SimgateError(Exception):
+    """Shown as one message, without a traceback, by the plugin and the command line."""
+
+
+class DesignError(SimgateError):
+    """The declared experiment cannot be run or read as written."""
+
+
+class SetupError(SimgateError):
+    """The machine lacks something, so no case can run. The run stops at the first one."""
+
+
+def unknown(kind: str, name: object, valid: Iterable[object]) -> DesignError:
+    listed = ", ".join(str(each) for each in valid) or "none"
+    return DesignError(f"unknown {kind} {name!r}; valid {kind}s: {listed}")

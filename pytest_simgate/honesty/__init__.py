@@ -1,0 +1,1 @@
+"""How fake frames look to a frozen encoder."""

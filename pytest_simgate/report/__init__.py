@@ -1,0 +1,1 @@
+"""What people read: Allure, charts, videos, Markdown and JUnit."""

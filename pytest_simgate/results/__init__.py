@@ -1,0 +1,1 @@
+"""Records, samples, the run folder and readers of other tools' results."""

@@ -1,0 +1,1 @@
+"""Simulators behind the episode loop's Simulator protocol."""

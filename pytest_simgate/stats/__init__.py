@@ -1,0 +1,1 @@
+"""Estimates, intervals, sequential rules and power."""
