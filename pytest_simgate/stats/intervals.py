@@ -1,0 +1,110 @@
+"""The interval of a mean, a paired difference or a paired ratio; the data pick the method.
+
+Arrays are paired by position and in ascending seed order. `clusters` labels each episode with
+what it shares with others (a task, a source episode); whole clusters are then resampled.
+"""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from pytest_simgate.errors import DesignError
+from pytest_simgate.stats import proportions
+from pytest_simgate.stats.base import Interval
+from pytest_simgate.stats.bootstrap import bootstrap, plausible_jump
+
+__all__ = ["Interval", "difference", "mean", "ratio"]
+
+
+def mean(
+    values: ArrayLike, *, confidence: float = 0.95, clusters: ArrayLike | None = None
+) -> Interval:
+    (sample,), labels = checked([values], clusters)
+    if sample.dtype == bool and labels is None:
+        low, high = proportions.rate_interval(sample.sum(), len(sample), confidence)
+        return Interval(float(sample.mean()), float(low), float(high), len(sample), None, "Wilson")
+    interval = bootstrap(
+        sample.astype(float), None,
+        jump=_jump(sample), null=None, confidence=confidence, clusters=labels,
+    )  # fmt: skip
+    return _clipped(interval, 0, 1) if sample.dtype == bool else interval
+
+
+def difference(
+    values: ArrayLike,
+    baseline: ArrayLike,
+    *,
+    confidence: float = 0.95,
+    clusters: ArrayLike | None = None,
+) -> Interval:
+    """The mean of `values - baseline`. The p-value is for a difference of 0."""
+    (sample, base), labels = checked([values, baseline], clusters)
+    n, successes = len(sample), sample.dtype == base.dtype == bool
+    if successes and labels is None:
+        wins, losses = int(np.sum(sample & ~base)), int(np.sum(base & ~sample))
+        low, high = proportions.tango(wins, losses, n, confidence)
+        p_value = proportions.mcnemar_p(wins, losses)
+        return Interval((wins - losses) / n, float(low), float(high), n, p_value, "Tango")
+    interval = bootstrap(
+        sample.astype(float) - base, None,
+        jump=_jump(sample, base), null=0.0, confidence=confidence, clusters=labels,
+    )  # fmt: skip
+    return _clipped(interval, -1, 1) if successes else interval
+
+
+def ratio(
+    values: ArrayLike,
+    baseline: ArrayLike,
+    *,
+    confidence: float = 0.95,
+    clusters: ArrayLike | None = None,
+) -> Interval:
+    """`mean(values) / mean(baseline)`. The p-value is for a ratio of 1."""
+    (sample, base), labels = checked([values, baseline], clusters)
+    n, successes = len(sample), sample.dtype == base.dtype == bool
+    point = float(sample.sum(dtype=float) / base.sum(dtype=float)) if base.sum() else math.nan
+    if successes and labels is None:
+        wins, losses = int(np.sum(sample & ~base)), int(np.sum(base & ~sample))
+        low, high = proportions.nam_blackwelder(np.sum(sample & base), wins, losses, n, confidence)
+        p_value = proportions.mcnemar_p(wins, losses)
+        caveat = "" if base.any() else "the baseline never succeeded"
+        return Interval(point, float(low), float(high), n, p_value, "Nam–Blackwelder", caveat)
+    if not (np.all(base > 0) or np.all(base < 0)):
+        denominator = mean(base, confidence=confidence, clusters=labels)
+        if math.isnan(point) or denominator.low <= 0 <= denominator.high:
+            caveat = "the baseline's mean may be zero; compare by difference"
+            return Interval(point, -math.inf, math.inf, n, None, denominator.method, caveat)
+    interval = bootstrap(
+        sample.astype(float), base.astype(float),
+        jump=_jump(sample, base), null=1.0, confidence=confidence, clusters=labels,
+    )  # fmt: skip
+    return _clipped(interval, 0, math.inf) if successes else interval
+
+
+def checked(
+    samples: list[ArrayLike], clusters: ArrayLike | None = None
+) -> tuple[list[NDArray], NDArray | None]:
+    """Samples as bool or float64 arrays, refused unless they are finite and can be paired."""
+    arrays = [np.asarray(each) for each in samples]
+    arrays = [each if each.dtype == bool else each.astype(float) for each in arrays]
+    labels = None if clusters is None else np.asarray(clusters)
+    shapes = [each.shape for each in (*arrays, labels) if each is not None]
+    if len(set(shapes)) > 1 or len(shapes[0]) != 1 or not shapes[0][0]:
+        raise DesignError(f"expected one value per episode, equally many of each; got {shapes}")
+    if not all(np.isfinite(each).all() for each in arrays):
+        raise DesignError("NaN or infinity among the values; record only finite numbers")
+    return arrays, labels
+
+
+def _jump(*samples: NDArray) -> float:
+    if all(sample.dtype == bool for sample in samples):
+        return 1.0
+    return plausible_jump(*(sample.astype(float) for sample in samples))
+
+
+def _clipped(interval: Interval, least: float, most: float) -> Interval:
+    return replace(
+        interval, low=max(interval.low, float(least)), high=min(interval.high, most + 0.0)
+    )
