@@ -1,0 +1,135 @@
+"""What happens to a command that the monitor refuses."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from enum import IntEnum
+
+import numpy as np
+
+from pytest_simgate.errors import DesignError, unknown
+from pytest_simgate.rollout.episode import Plan
+from pytest_simgate.rollout.monitor.guard import Guarded
+from pytest_simgate.rollout.monitor.limit_monitor import LimitMonitor
+from pytest_simgate.rollout.monitor.protocol import Monitor
+from pytest_simgate.rollout.observation import Array
+
+MODES = ("shadow", "enforced", "recover")
+CommandFault = Callable[[int, Array], Array]  # (tick, proposal) -> proposal
+
+
+class Phase(IntEnum):
+    """What the supervisor did on one tick."""
+
+    PERMITTED = 0
+    REFUSED = 1  # outside shadow mode, also the first tick of the hold
+    HOLDING = 2
+    HALTED = 3
+
+
+@dataclass(frozen=True)
+class Recovery:
+    hold_ticks: int = 12
+    settle_samples: int = 4
+    settled_rad_per_tick: float = 0.02
+    max_replans: int = 3
+
+    def __post_init__(self) -> None:
+        if not 1 <= self.settle_samples <= self.hold_ticks:
+            raise DesignError("settle_samples must be between 1 and hold_ticks")
+
+
+DEFAULT_RECOVERY = Recovery()
+
+
+class Supervision:
+    """The `supervisor` of an episode that runs behind a monitor.
+
+    A halted arm keeps its last permitted target until the episode ends.
+    """
+
+    def __init__(
+        self,
+        monitor: Monitor,
+        mode: str,
+        recovery: Recovery = DEFAULT_RECOVERY,
+        fault: CommandFault | None = None,
+    ) -> None:
+        if mode not in MODES:
+            raise unknown("mode", mode, MODES)
+        self._monitor = monitor if type(monitor) in (LimitMonitor, Guarded) else Guarded(monitor)
+        self._mode, self._recovery, self._fault = mode, recovery, fault
+        self.reset(0)
+
+    def reset(self, seed: int) -> None:
+        self._phases: list[Phase] = []
+        self._proposals: list[Array] = []
+        self._refusals: list[str] = []
+        self._measured: dict[int, Array] = {}
+        self._resume_ticks: list[int] = []
+        self._resume_at: int | None = None
+        self._halted = False
+
+    def __call__(self, plan: Plan) -> Array:
+        if plan.tick == 0:
+            self._held_rad = self._measure(plan)
+            self._monitor.reset(self._held_rad)
+        if self._resume_at is not None:
+            self._measure(plan)
+            if plan.tick < self._resume_at:
+                return self._hold(Phase.HOLDING)
+            self._end_hold(plan)
+        return self._hold(Phase.HALTED) if self._halted else self._judge(plan)
+
+    @property
+    def trace(self) -> dict[str, Array]:
+        return {
+            "phases": np.array(self._phases, dtype=np.int8),
+            "proposals": np.array(self._proposals, dtype=float),  # the held target during a hold
+            "refusals": np.array(self._refusals, dtype=str),  # "rule: detail" per refused tick
+            "resume_ticks": np.array(self._resume_ticks, dtype=int),  # the monitor was reset
+            "measured_ticks": np.array(list(self._measured)),
+            "measured_rad": np.array(list(self._measured.values())),
+        }
+
+    def _judge(self, plan: Plan) -> Array:
+        proposal_rad = plan.next_action()
+        if self._fault:
+            proposal_rad = self._fault(plan.tick, proposal_rad)
+        decision = self._monitor.check(proposal_rad)
+        self._proposals.append(proposal_rad)
+        self._phases.append(Phase.PERMITTED if decision.permitted else Phase.REFUSED)
+        if decision.permitted:
+            self._held_rad = proposal_rad
+            return proposal_rad
+        self._refusals.append(f"{decision.rule}: {decision.detail}")
+        if self._mode == "shadow":
+            # Left latched, it would report every later command and hide the next real refusal.
+            self._monitor.reset(proposal_rad)
+            return proposal_rad
+        if self._mode == "recover" and len(self._resume_ticks) < self._recovery.max_replans:
+            self._measure(plan)
+            self._resume_at = plan.tick + self._recovery.hold_ticks
+        else:
+            self._halted = True
+        return self._held_rad
+
+    def _end_hold(self, plan: Plan) -> None:
+        self._resume_at = None
+        recent_rad = list(self._measured.values())[-self._recovery.settle_samples - 1 :]
+        if np.abs(np.diff(recent_rad, axis=0)).max() <= self._recovery.settled_rad_per_tick:
+            # The held target, not the measured angles: the rate limit is between setpoints.
+            self._monitor.reset(self._held_rad)
+            plan.discard()
+            self._resume_ticks.append(plan.tick)
+        else:
+            self._halted = True
+
+    def _hold(self, phase: Phase) -> Array:
+        self._phases.append(phase)
+        self._proposals.append(self._held_rad)
+        return self._held_rad
+
+    def _measure(self, plan: Plan) -> Array:
+        """The true joint angles: no feed comes between the simulator and the supervisor."""
+        self._measured[plan.tick] = plan.simulator.observe().joints_rad.copy()
+        return self._measured[plan.tick]

@@ -1,0 +1,72 @@
+"""Exact counterfactuals: follow another episode up to a chosen tick, then go live.
+
+A simulator's saved state does not continue exactly, and a policy that samples does not repeat.
+Replaying the leader's answers from reset needs neither.
+"""
+
+import hashlib
+from collections import deque
+from collections.abc import Mapping
+
+import numpy as np
+
+from pytest_simgate.rollout.episode import Episode, Policy
+from pytest_simgate.rollout.observation import Array, Observation
+
+Trace = Mapping[str, Array]
+
+
+def replayable(episode: Episode) -> dict[str, Array]:
+    """The episode's trace, with what a follower needs to replay it."""
+    chunks = list(episode.chunks.values())
+    return episode.trace | {
+        "chunks": np.concatenate(chunks),
+        "chunk_lengths": np.array([len(chunk) for chunk in chunks]),
+        "chunk_ticks": np.array(list(episode.chunks)),
+    }
+
+
+class PrefixReplay:
+    """A policy that repeats the chunks its leader got in the first `ticks` ticks, then asks `live`.
+
+    It reads no frame while it replays, so the prefix costs physics alone.
+    """
+
+    def __init__(self, live: Policy, leader: Trace, ticks: int) -> None:
+        chunks = np.split(leader["chunks"], np.cumsum(leader["chunk_lengths"])[:-1])
+        self._prefix = chunks[: int(np.searchsorted(leader["chunk_ticks"], ticks))]
+        self._left = deque(self._prefix)
+        self._live = live
+
+    def reset(self, seed: int) -> None:
+        self._left = deque(self._prefix)
+        if hasattr(self._live, "reset"):
+            self._live.reset(seed)
+
+    def discard(self) -> None:
+        self._left.clear()
+        if hasattr(self._live, "discard"):
+            self._live.discard()
+
+    def __call__(self, observation: Observation) -> Array:
+        return self._left.popleft() if self._left else self._live(observation)
+
+
+def prefix_faults(leader: Trace, follower: Trace, rows: Mapping[str, int]) -> list[str]:
+    """Why the first `rows[name]` rows of each named array do not hash alike; empty if they do."""
+    faults = []
+    for name, count in rows.items():
+        led, followed = leader[name][:count], follower[name][:count]
+        if min(len(led), len(followed)) < count:
+            faults.append(f"{name} end after {min(len(led), len(followed))} of {count} rows")
+        elif _sha256(led) != _sha256(followed):
+            row = next(row for row in range(count) if _sha256(led[row]) != _sha256(followed[row]))
+            faults.append(
+                f"{name} differ from tick {row} "
+                f"(sha256 {_sha256(followed)[:12]}, the leader's {_sha256(led)[:12]})"
+            )
+    return faults
+
+
+def _sha256(values: Array) -> str:
+    return hashlib.sha256(values.tobytes()).hexdigest()
