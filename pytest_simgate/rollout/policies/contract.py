@@ -1,0 +1,113 @@
+"""Converts observations to what a policy declared, and checks and converts what it answers."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import partial
+
+import numpy as np
+from PIL import Image
+
+from pytest_simgate.errors import DesignError, unknown
+from pytest_simgate.rollout.observation import Array, Frames, Observation
+from pytest_simgate.rollout.policies.errors import PolicyError
+from pytest_simgate.rollout.policies.spec import PolicySpec
+from pytest_simgate.rollout.units import UNITS, from_radians, to_radians
+
+# A first target this far from the arm, or outside its range, is more likely a unit than a plan.
+SUSPECT_RAD = 0.5
+
+
+@dataclass(frozen=True)
+class PolicyInput(Observation):
+    state: Array = field(kw_only=True)  # the joint angles in the declared units, float32
+
+
+def policy_input(spec: PolicySpec, observation: Observation) -> PolicyInput:
+    """Arrays are copies, so a policy that works in place changes nothing outside itself."""
+    names = {name: name for name in observation.images} if spec.cameras is None else spec.cameras
+    for camera in names:
+        if camera not in observation.images:
+            raise unknown("camera", camera, observation.images)
+    limits_rad = observation.facts.get("joint_limits_rad")
+    return PolicyInput(
+        joints_rad=observation.joints_rad.copy(),
+        images=Frames({to: partial(_image, spec, observation, of) for of, to in names.items()}),
+        arm_masks=observation.arm_masks,
+        facts=observation.facts,
+        task=observation.task if spec.task is None else spec.task,
+        state=from_radians(observation.joints_rad, spec.units, limits_rad).astype(np.float32),
+    )
+
+
+def _image(spec: PolicySpec, observation: Observation, camera: str) -> Array:
+    image = observation.images[camera]
+    if spec.image_size and spec.image_size != image.shape[:2]:
+        resized = Image.fromarray(image).resize(spec.image_size[::-1], Image.Resampling.BILINEAR)
+        image = np.asarray(resized)
+    if spec.layout == "chw":
+        image = image.transpose(2, 0, 1)
+    return image.astype(np.float32, order="C") / 255 if spec.pixels == "float" else image.copy()
+
+
+def checked_actions(
+    spec: PolicySpec, answer: object, observation: Observation, *, first_step: bool
+) -> Array:
+    """The answer as a chunk in the simulator's units."""
+    limits_rad = observation.facts.get("joint_limits_rad")
+    limits = observation.facts.get("action_limits", limits_rad)
+    chunk = _chunk(spec, answer, None if limits is None else len(limits))
+    if limits_rad is None and spec.units != "radians":
+        raise DesignError(
+            f"units={spec.units} converts joint targets, but this simulator's actions are not "
+            "declared as such (no joint_limits_rad among its facts); leave the option out"
+        )
+    if first_step and spec.check_units and limits_rad is not None:
+        _check_units(spec.units, chunk[0], observation.joints_rad, np.asarray(limits_rad))
+    return chunk if spec.units == "radians" else to_radians(chunk, spec.units, limits_rad)
+
+
+def _chunk(spec: PolicySpec, answer: object, width: int | None) -> Array:
+    if isinstance(answer, Mapping):
+        if spec.action_key not in answer:
+            raise PolicyError(
+                f"the policy's answer has no {spec.action_key!r}, only {list(answer)}; "
+                "declare action_key=NAME"
+            )
+        answer = answer[spec.action_key]
+    try:
+        actions = np.asarray(answer)
+    except (ValueError, TypeError, RuntimeError) as error:
+        raise PolicyError(f"the policy's answer is not an array: {error}") from error
+    if actions.dtype.kind not in "fiu":
+        raise PolicyError(f"the policy answered with {type(answer).__name__}, not with numbers")
+    if actions.ndim not in (1, 2) or not actions.size or width not in (None, actions.shape[-1]):
+        size = width or "size"
+        raise PolicyError(
+            f"the policy answered with shape {actions.shape}; "
+            f"expected one action ({size},) or a chunk (ticks, {size}), with no batch axis"
+        )
+    chunk = np.array(actions, ndmin=2)[: spec.chunk]
+    if not np.isfinite(chunk).all():
+        row, column = np.argwhere(~np.isfinite(chunk))[0]
+        raise PolicyError(
+            f"the policy answered {chunk[row, column]} in action {row}, entry {column}"
+        )
+    return chunk
+
+
+def _check_units(declared: str, action: Array, joints_rad: Array, limits_rad: Array) -> None:
+    targets_rad = {units: to_radians(action, units, limits_rad) for units in UNITS}
+    away_rad = {units: np.abs(rad - joints_rad).max() for units, rad in targets_rad.items()}
+    nearest = min(away_rad, key=away_rad.__getitem__)
+    outside_rad = np.abs(targets_rad[declared] - targets_rad[declared].clip(*limits_rad.T)).max()
+    if away_rad[declared] > max(SUSPECT_RAD, 4 * away_rad[nearest]):
+        likely = f"it is {away_rad[nearest]:.2f} rad away as {nearest}: declare units={nearest}"
+    elif outside_rad > SUSPECT_RAD:
+        likely = f"it is outside the joint limits: declare units= one of {', '.join(UNITS)}"
+    else:
+        return
+    raise PolicyError(
+        f"likely wrong units: read as {declared}, the first action {action.round(2)} is "
+        f"{away_rad[declared]:.2f} rad from the arm, and {likely}. Actions are absolute joint "
+        "targets; if this one is meant, declare check_units=false"
+    )

@@ -1,0 +1,96 @@
+"""Turns a spec into a policy that the episode loop can trust."""
+
+from copy import copy
+from dataclasses import replace
+from typing import Protocol
+
+import numpy as np
+
+from pytest_simgate.errors import SetupError
+from pytest_simgate.rollout.observation import Array, Observation
+from pytest_simgate.rollout.policies.contract import PolicyInput, checked_actions, policy_input
+from pytest_simgate.rollout.policies.errors import PolicyError
+from pytest_simgate.rollout.policies.in_process import InProcess
+from pytest_simgate.rollout.policies.servers import OpenpiClient, VlaEvalClient
+from pytest_simgate.rollout.policies.spec import PolicySpec, parse_spec
+
+
+class Backend(Protocol):
+    def begin(self, seed: int) -> None: ...
+
+    def ask(self, observation: PolicyInput) -> object: ...
+
+    def discard(self) -> None: ...
+
+    def close(self) -> None: ...
+
+
+class CheckedPolicy:
+    """A policy held to its contract and, unless declared stochastic, to repeating itself.
+
+    Before each episode it is asked its very first question again. Another answer means that it
+    samples, or that an earlier episode left state behind.
+    """
+
+    def __init__(self, spec: PolicySpec, backend: Backend) -> None:
+        self.spec, self._backend = spec, backend
+        self._seed, self._begun = 0, False
+        self._first: tuple[int, Observation, Array] | None = None
+
+    def reset(self, seed: int) -> None:
+        # The episode begins at its first question, so one that is replayed costs nothing here.
+        self._seed, self._begun = seed, False
+
+    def __call__(self, observation: Observation) -> Array:
+        if self._begun:
+            return self._ask(observation, first_step=False)
+        if not self.spec.stochastic:
+            self._check_repeats(observation)
+        actions = self._begin(self._seed, observation)
+        self._begun = True
+        return actions
+
+    def discard(self) -> None:
+        if self._begun:
+            self._backend.discard()
+
+    def close(self) -> None:
+        self._backend.close()
+
+    def _begin(self, seed: int, observation: Observation) -> Array:
+        self._backend.begin(seed)
+        return self._ask(observation, first_step=True)
+
+    def _ask(self, observation: Observation, *, first_step: bool) -> Array:
+        answer = self._backend.ask(policy_input(self.spec, observation))
+        return checked_actions(self.spec, answer, observation, first_step=first_step)
+
+    def _check_repeats(self, observation: Observation) -> None:
+        cause = "it keeps state from an earlier episode, or it samples"
+        if self._first is None:
+            cause = "it samples, or it keeps state that no reset clears"
+            # Copies, since a simulator may reuse its buffers. Frames are kept once they are read.
+            facts = {name: copy(value) for name, value in observation.facts.items()}
+            kept = replace(observation, joints_rad=observation.joints_rad.copy(), facts=facts)
+            self._first = (self._seed, kept, self._begin(self._seed, kept))
+        seed, asked, answered = self._first
+        if not np.array_equal(self._begin(seed, asked), answered):
+            raise PolicyError(
+                f"the policy {self.spec.target} is not deterministic: given the same seed and "
+                f"observation it answered differently, so {cause}. Clear state and seed "
+                "generators when an episode starts; if it cannot repeat, declare stochastic=true"
+            )
+
+
+def load_policy(spec: str) -> CheckedPolicy:
+    """Load `module:callable`, or reach a server. Call it once per process."""
+    declared = parse_spec(spec)
+    if not declared.is_server:
+        return CheckedPolicy(declared, InProcess(declared.target))
+    client = OpenpiClient(declared) if declared.protocol == "openpi" else VlaEvalClient(declared)
+    try:
+        client.begin(0)
+    except PolicyError as error:
+        client.close()
+        raise SetupError(f"{error}. Start the server before the run") from None
+    return CheckedPolicy(declared, client)
