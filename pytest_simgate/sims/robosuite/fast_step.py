@@ -1,0 +1,93 @@
+"""`env.step` for the usual robosuite arm, several times faster and with the same bits."""
+
+from typing import Any
+
+import mujoco
+import numpy as np
+from robosuite import macros
+from robosuite.controllers.composite.composite_controller import CompositeController
+from robosuite.controllers.parts.arm.osc import OperationalSpaceController
+from robosuite.controllers.parts.gripper.simple_grip import SimpleGripController
+from robosuite.environments.robot_env import RobotEnv
+from robosuite.robots import FixedBaseRobot
+from robosuite.utils import observables
+
+from pytest_simgate.rollout.observation import Array
+from pytest_simgate.sims.robosuite.osc import ArmControl
+
+_REPLACED_METHODS = ("step", "_pre_action", "_post_action", "_update_observables")
+
+
+def why_not_covered(env: Any) -> str | None:
+    """What about this environment the fast step does not reproduce, if anything."""
+    robot = env.robots[0]
+    if len(env.robots) > 1 or type(robot) is not FixedBaseRobot or len(robot.arms) > 1:
+        return "the robot is not a single arm on a fixed base"
+    parts = list(robot.part_controllers.values())
+    kinds = [type(part) for part in (robot.composite_controller, *parts)]
+    if kinds != [CompositeController, OperationalSpaceController, SimpleGripController]:
+        return "the controller is not OSC with a plain gripper"
+    arm, gripper = parts
+    if arm.interpolator_pos or arm.interpolator_ori or gripper.interpolator or not arm.uncoupling:
+        return "the controller interpolates, or couples position and orientation"
+    if not env.lite_physics or not macros.ENABLE_NUMBA:
+        return "lite_physics or numba is switched off"
+    if int(env.control_timestep / env.model_timestep) < 2:
+        return "a control tick is a single physics step"
+    if any(getattr(type(env), name) is not getattr(RobotEnv, name) for name in _REPLACED_METHODS):
+        return "the task has stepping code of its own"
+    if any(
+        each._delayer is not observables.NO_DELAY or each._sampling_timestep != env.control_timestep
+        for each in env._observables.values()
+    ):
+        return "an observable is delayed or has its own sampling rate"
+    return None
+
+
+class FastStep:
+    """Steps an environment for which `why_not_covered` finds nothing."""
+
+    def __init__(self, env: Any) -> None:
+        self._env, self._robot = env, env.robots[0]
+        self._model, self._data = env.sim.model._model, env.sim.data._data
+        self._arm_name, self._gripper_name = self._robot.part_controllers
+        self._arm = ArmControl(self._robot, self._arm_name)
+        self._hand = self._robot.eef_site_id[self._arm_name]
+        self._fingers = np.array(self._robot._ref_actuators_indexes_dict[self._gripper_name])
+        self._finger_limits = self._model.actuator_ctrlrange[self._fingers].T
+        self._substeps = int(env.control_timestep / env.model_timestep)
+        # robosuite's rewards change nothing. A user's may keep score for its success check, and
+        # read the robot's `recent_*` buffers, which only the stock controller fills.
+        self._has_own_reward = not type(env).reward.__module__.startswith("robosuite.")
+
+    def __call__(self, action: Array) -> dict[str, Any]:
+        """Advance one control tick and return robosuite's observations."""
+        env, substeps = self._env, self._substeps
+        env.timestep += 1
+        mujoco.mj_step1(self._model, self._data)
+        # Stock's first substep after a reset acts on what it read halfway through that reset.
+        if env.timestep == 1 or self._has_own_reward:
+            env._pre_action(action, policy_step=True)
+            mujoco.mj_step2(self._model, self._data)
+            mujoco.mj_step1(self._model, self._data)
+            substeps -= 1
+        else:
+            self._set_goal(action)
+        self._arm.aim()
+        self._arm.drive(substeps)
+        env.cur_time += env.control_timestep
+        observations = env._get_observations(force_update=True)
+        if self._has_own_reward:
+            env._post_action(action)
+        return observations
+
+    def _set_goal(self, action: Array) -> None:
+        parts = self._robot.part_controllers
+        arm = parts[self._arm_name]
+        # A goal needs only the hand's pose out of all that the controller would read.
+        arm.ref_pos[:] = self._data.site_xpos[self._hand]
+        arm.ref_ori_mat[:] = self._data.site_xmat[self._hand].reshape(3, 3)
+        arm.new_update = False
+        self._robot.composite_controller.set_goal(action)
+        fingers = parts[self._gripper_name].run_controller()
+        self._data.ctrl[self._fingers] = np.clip(fingers, *self._finger_limits)
