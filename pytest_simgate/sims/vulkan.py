@@ -1,0 +1,99 @@
+"""The Vulkan driver that SAPIEN renders with: a GPU's if one works, else a cached lavapipe."""
+
+import asyncio
+import os
+import subprocess
+import sys
+from functools import cache
+from importlib.util import find_spec
+from pathlib import Path
+
+from pytest_simgate.cache import cache_root, cached_folder
+from pytest_simgate.errors import SetupError
+
+# From conda-forge, because the lavapipe of Debian 12 (22.3) cannot run SAPIEN.
+LAVAPIPE_VERSION = "26.2.3"
+_FOLDER = f"lavapipe-{LAVAPIPE_VERSION}"
+_VARIABLE = "VK_ICD_FILENAMES"
+_PROBE = "import sapien; print(sapien.render.RenderSystem().device.name)"
+
+
+def install_driver() -> Path:
+    """Install lavapipe into the cache, with no conda and no root, and return its folder."""
+    import rattler
+
+    async def install(folder: Path) -> None:
+        records = await rattler.solve(
+            ["conda-forge"],
+            [f"mesa-lavapipe =={LAVAPIPE_VERSION}"],
+            virtual_packages=rattler.VirtualPackage.detect(),
+        )
+        await rattler.install(records, folder, show_progress=False)
+
+    try:
+        return cached_folder(_FOLDER, lambda folder: asyncio.run(install(folder)))
+    except Exception as error:  # rattler's errors share no base class
+        raise SetupError(
+            f"could not install mesa-lavapipe {LAVAPIPE_VERSION} from conda-forge: {error}\n"
+            f"Check the network and run `simgate setup` again, or point {_VARIABLE} at a driver."
+        ) from error
+
+
+def select_driver() -> str:
+    """Make SAPIEN use a working driver, and return the device's name. Call before importing it.
+
+    The user's own VK_ICD_FILENAMES is the only candidate when set. Nothing is installed.
+    """
+    if find_spec("sapien") is None:
+        raise SetupError("SAPIEN is missing. Run `pip install 'pytest-simgate[maniskill]'`.")
+    own = os.environ.get(_VARIABLE, "")
+    found = _working_driver(own)
+    if found is None and own:
+        raise SetupError(
+            f"SAPIEN cannot render with {_VARIABLE}={own}. "
+            "Unset it and run `simgate setup`, which installs a software driver."
+        )
+    if found is None:
+        raise SetupError(
+            "no Vulkan driver here can run SAPIEN. "
+            "Run `simgate setup`, which installs a software driver without root."
+        )
+    manifest, device = found
+    if manifest:
+        os.environ[_VARIABLE] = manifest
+    # With a worker on each core, lavapipe's own threads only add hand-overs.
+    os.environ.setdefault("LP_NUM_THREADS", "0")
+    return device
+
+
+def driver_description() -> str:
+    """Name the driver that `select_driver` picks, for provenance, without loading SAPIEN here."""
+    own = os.environ.get(_VARIABLE, "")
+    found = _working_driver(own) if find_spec("sapien") else None
+    if found is None:
+        return "none"
+    manifest, device = found
+    return f"{device}, Mesa {LAVAPIPE_VERSION}" if _FOLDER in manifest else device
+
+
+def _working_driver(own: str) -> tuple[str, str] | None:
+    """The manifest ("" for the system's drivers) and device name of the first that works."""
+    lavapipe = map(str, (cache_root() / _FOLDER).glob("share/vulkan/icd.d/lvp_icd*.json"))
+    for manifest in [own] if own else ["", *lavapipe]:
+        device = _probe(manifest)
+        # The system's own software driver is passed over: its version would move the pixels.
+        if device and (manifest or not device.startswith("llvmpipe")):
+            return manifest, device
+    return None
+
+
+@cache
+def _probe(manifest: str) -> str:
+    """Try in a child, since a bad driver can crash and SAPIEN picks its device only once."""
+    environment = {**os.environ, _VARIABLE: manifest}
+    if not manifest:
+        del environment[_VARIABLE]
+    child = subprocess.run(
+        [sys.executable, "-c", _PROBE], env=environment, capture_output=True, text=True
+    )
+    return child.stdout.strip().rpartition("\n")[2] if child.returncode == 0 else ""
