@@ -21,6 +21,8 @@ MIN_SEEDS = 20
 MIN_CLUSTERS = 10
 NORMAL_LIMIT_FROM = 100_001
 SKEWED = 1.0
+SKEWED_OFF_ZERO = 0.6
+PILED_AT_ZERO = 0.7
 _INDICES_PER_BLOCK = 1 << 18
 
 
@@ -56,7 +58,7 @@ def plausible_jump(*samples: Floats) -> float:
     if unusual == 0:
         return abs(float(values[0]))  # constants: the next episode might yield nothing
     # The range of one or two non-zero values says little about the range of the next.
-    return float(np.ptp(values)) * (1 + 8 / unusual**2)
+    return float(np.ptp(values)) * (1 + 8 / unusual**1.5)
 
 
 def bootstrap(
@@ -87,7 +89,7 @@ def bootstrap(
         draws = point + (draws - point) * few_cluster_stretch(units, confidence)
 
     lower = upper = draws
-    unseen = _unseen_offsets(influence, jump * n / units / abs(weights.mean()))
+    unseen = _unseen_offsets(influence, point, jump * n / units / abs(weights.mean()))
     if unseen == (0, 0):
         return Interval(point, -math.inf, math.inf, n, None if null is None else 1.0, method,
                         "every value is zero, which gives no scale for a bound")  # fmt: skip
@@ -118,7 +120,7 @@ def _resampled(values: Floats, denominators: Floats | None) -> Floats:
     return above / np.where(below == 0, denominators.sum() * 1e-12, below)
 
 
-def _unseen_offsets(influence: Floats, jump: float) -> tuple[float, float] | None:
+def _unseen_offsets(influence: Floats, point: float, jump: float) -> tuple[float, float] | None:
     """Where to put the unseen episode, below and above the estimate; None if it is not needed."""
     units = len(influence)
     # (x + c) - x differs from c in its last bits, and that is not variation.
@@ -127,8 +129,13 @@ def _unseen_offsets(influence: Floats, jump: float) -> tuple[float, float] | Non
         reach = max(jump, float(np.abs(influence).max()))
         return -reach, reach
     skewness = abs(np.mean((influence / influence.std()) ** 3))
-    if skewness > max(SKEWED, 0.1 * units**0.5):
-        return 2 * float(influence.min()), 2 * float(influence.max())
+    # Values of one sign that vary this much pile up against zero, and a small sample of them
+    # looks more symmetric than it is.
+    piled = np.all((point + influence) * point >= 0) and influence.std() > PILED_AT_ZERO * abs(
+        point
+    )
+    if skewness > max(SKEWED_OFF_ZERO if piled else SKEWED, 0.1 * units**0.5):
+        return 3 * float(influence.min()), 3 * float(influence.max())
     return None
 
 

@@ -11,6 +11,7 @@ from pytest_simgate.stats.base import critical_z, tail
 Floats = NDArray[np.float64]
 RARE_COUNT = 3
 RARE_RATE = 0.05
+RARE_PAIRED_RATE = 0.1
 LOG_RATIO_LIMIT = 25.0
 
 
@@ -23,15 +24,17 @@ def wilson(successes: ArrayLike, n: ArrayLike, confidence: float) -> tuple[Float
     return np.where(count == 0, 0.0, low), np.where(count == total, 1.0, high)
 
 
-def rare_event_floor(events: ArrayLike, n: int, confidence: float) -> Floats:
-    """The most that a rare event's rate can be claimed to exceed; 1 where it is not rare.
+def rare_event_floor(
+    events: ArrayLike, n: int, confidence: float, rare_rate: float = RARE_RATE
+) -> Floats:
+    """The most that a rare event's rate can be claimed to exceed; infinite if it is not rare.
 
     A score interval is too sure that something seen once or twice is not rarer still: Wilson's
     misses up to 16% of the time there. This exact bound holds that to twice the stated rate.
     """
     count = np.asarray(events, float)
-    rare = (count > 0) & (count < n) & (count <= max(RARE_COUNT, RARE_RATE * n))
-    return np.where(rare, special.betaincinv(count, n - count + 1, 2 * tail(confidence)), 1.0)
+    rare = (count > 0) & (count < n) & (count <= max(RARE_COUNT, rare_rate * n))
+    return np.where(rare, special.betaincinv(count, n - count + 1, 2 * tail(confidence)), np.inf)
 
 
 def rate_interval(successes: ArrayLike, n: int, confidence: float) -> tuple[Floats, Floats]:
@@ -54,11 +57,8 @@ def tango_z(wins: ArrayLike, losses: ArrayLike, n: int, difference: ArrayLike) -
 
 def tango(wins: ArrayLike, losses: ArrayLike, n: int, confidence: float) -> tuple[Floats, Floats]:
     """`wins` pairs succeeded only under the treatment, `losses` only under the baseline."""
-    z, point = critical_z(confidence), np.subtract(wins, losses) / n
-    return (
-        _invert(lambda delta: tango_z(wins, losses, n, delta) > z, point, -1.0),
-        _invert(lambda delta: tango_z(wins, losses, n, delta) < -z, point, 1.0),
-    )
+    low = _difference_floor(wins, losses, n, confidence)
+    return low, -_difference_floor(losses, wins, n, confidence)
 
 
 def nam_blackwelder(
@@ -78,6 +78,15 @@ def mcnemar_p(wins: int, losses: int) -> float:
     return min(1.0, 2 * float(special.bdtr(min(wins, losses), wins + losses, 0.5)))
 
 
+def _difference_floor(wins: ArrayLike, losses: ArrayLike, n: int, confidence: float) -> Floats:
+    z, point = critical_z(confidence), np.subtract(wins, losses) / n
+    low = _invert(lambda delta: tango_z(wins, losses, n, delta) > z, point, -1.0)
+    # When nearly every pair is a loss, the distance from -1 rests on a few rare events.
+    spared = n - np.asarray(losses)
+    step = 1 + np.asarray(wins) / np.maximum(spared, 1)
+    return np.minimum(low, step * rare_event_floor(spared, n, confidence, RARE_PAIRED_RATE) - 1)
+
+
 def _ratio_floor(
     both: ArrayLike, wins: ArrayLike, losses: ArrayLike, n: int, confidence: float
 ) -> Floats:
@@ -95,7 +104,12 @@ def _ratio_floor(
 
     with np.errstate(divide="ignore", invalid="ignore"):
         start = np.clip(np.nan_to_num(np.log((shared + won) / (shared + lost))), -20, 20)
-    return np.where(shared + won == 0, 0.0, np.exp(_invert(rejected, start, -LOG_RATIO_LIMIT)))
+    low = np.where(shared + won == 0, 0.0, np.exp(_invert(rejected, start, -LOG_RATIO_LIMIT)))
+    # Rare successes again. An uncertain baseline already widens the interval, so needs less help.
+    base = shared + lost
+    base_rate = np.where(base >= n / 2, base / n, wilson(base, n, confidence)[0])
+    floor = rare_event_floor(shared + won, n, confidence, RARE_PAIRED_RATE)
+    return np.minimum(low, floor * _reciprocal(base_rate))
 
 
 def _reciprocal(values: Floats) -> Floats:

@@ -1,0 +1,308 @@
+"""Measures how often each interval misses, and rewrites the tables of docs/statistics.md.
+
+    python tests/stats/calibration.py [rates_table ...]
+
+Successes are enumerated exactly. The rest is simulated from fixed seeds. An interval with a caveat
+can pass no check, so it never counts as a miss.
+"""
+
+import functools
+import re
+import sys
+from pathlib import Path
+from unittest import mock
+
+import numpy as np
+from scipy import special, stats
+
+from pytest_simgate.stats import bootstrap, intervals, proportions, ranks
+from pytest_simgate.stats.sequential import look_confidences
+from pytest_simgate.stats.unpaired import square_and_add
+
+PAGE = Path(__file__).parents[2] / "docs" / "statistics.md"
+SIZES = (10, 20, 50, 100, 500)
+REPLICATES = 2000
+RANK_REPLICATES = 1000
+
+RATES = (0.001, 0.01, 0.02, 0.05, 0.1, 0.3, 0.5, 0.9, 0.99)
+# The chances that both succeed, only the candidate, and only the baseline.
+PAIRS = [
+    (0.5, 0, 0), (0.5, 0.01, 0.01), (0.5, 0.1, 0.1), (0.5, 0, 0.1), (0.5, 0.05, 0.15),
+    (0.1, 0.3, 0.4), (0.98, 0, 0.01), (0.01, 0.01, 0.02), (0.01, 0, 0.49), (0.02, 0, 0.97),
+]  # fmt: skip
+
+
+def sometimes(share, rng, n):
+    return rng.random(n) < share
+
+
+def moved_on(share):
+    def draw(rng, n):
+        baseline = rng.uniform(0, 10, n)
+        return np.where(sometimes(share, rng, n), 0, baseline), baseline
+
+    return draw
+
+
+def scaled(noise, baseline):
+    def draw(rng, n):
+        base = baseline(rng, n)
+        return base * noise(rng, n), base
+
+    return draw
+
+
+FLOATS = {
+    "mean, normal": (intervals.mean, lambda r, n: [r.normal(size=n)], 0),
+    "mean, uniform": (intervals.mean, lambda r, n: [r.random(n)], 0.5),
+    "mean, exponential": (intervals.mean, lambda r, n: [r.exponential(size=n)], 1),
+    "mean, log-normal (σ = 1)": (intervals.mean, lambda r, n: [r.lognormal(size=n)], np.exp(0.5)),
+    **{
+        f"mean, {1 - share:.0%} zeros, else exponential": (
+            intervals.mean,
+            lambda r, n, share=share: [sometimes(share, r, n) * r.exponential(size=n)],
+            share,
+        )
+        for share in (0.5, 0.2, 0.1, 0.02)
+    },
+    "mean, jitter (σ = 0.05) and 10% moves of 5": (
+        intervals.mean, lambda r, n: [r.normal(0, 0.05, n) + 5 * sometimes(0.1, r, n)], 0.5,
+    ),
+    "difference, heavy tails (t₃)": (
+        intervals.difference, lambda r, n: [r.standard_t(3, n), r.normal(size=n)], 0,
+    ),
+    "difference, 2% of seeds lose all progress": (intervals.difference, moved_on(0.02), -0.1),
+    "difference, 20% of seeds lose all progress": (intervals.difference, moved_on(0.2), -1),
+    "ratio, timings (σ = 20%)": (
+        intervals.ratio,
+        scaled(lambda r, n: r.normal(1.2, 0.2, n), lambda r, n: r.lognormal(0, 0.2, n)),
+        1.2,
+    ),
+    "ratio, exponential baseline": (
+        intervals.ratio,
+        scaled(lambda r, n: r.uniform(0.5, 1.5, n), lambda r, n: r.exponential(size=n)),
+        1,
+    ),
+}  # fmt: skip
+
+
+def exact_misses(chance, low, high, truth):
+    """The chances that the interval lies wholly above, and wholly below, the truth."""
+    return chance[low > truth + 1e-9].sum(), chance[high < truth - 1e-9].sum()
+
+
+def rate_misses(rate, n):
+    counts = np.arange(n + 1)
+    ends = proportions.rate_interval(counts, n, 0.95)
+    return exact_misses(stats.binom.pmf(counts, n, rate), *ends, rate)
+
+
+def tables_of(chances, n):
+    """Every count of each outcome that is not vanishingly unlikely, with its chance."""
+    spans = [
+        np.arange(stats.binom.ppf(1e-7, n, p), stats.binom.isf(1e-7, n, p) + 1) for p in chances
+    ]
+    counts = np.stack(np.meshgrid(*spans), axis=-1).reshape(-1, len(chances))
+    counts = np.column_stack([counts, n - counts.sum(axis=1)])
+    counts = counts[counts[:, -1] >= 0]
+    logs = special.xlogy(counts, [*chances, max(0, 1 - sum(chances))]) - special.gammaln(counts + 1)
+    chance = np.exp(special.gammaln(n + 1) + logs.sum(axis=1))
+    return counts[chance > 1e-9, :-1].T, chance[chance > 1e-9]
+
+
+def difference_misses(pair, n):
+    counts, chance = tables_of(pair[1:], n)
+    return exact_misses(chance, *proportions.tango(*counts, n, 0.95), pair[1] - pair[2])
+
+
+def ratio_misses(pair, n):
+    counts, chance = tables_of(pair, n)
+    ends = proportions.nam_blackwelder(*counts, n, 0.95)
+    usable = counts[0] + counts[2] > 0
+    return exact_misses(chance * usable, *ends, (pair[0] + pair[1]) / (pair[0] + pair[2]))
+
+
+def missed(interval, truth):
+    usable = not interval.caveat
+    return usable and interval.low > truth, usable and interval.high < truth
+
+
+def simulated_misses(trial, replicates):
+    rng = np.random.default_rng(2027)
+    return tuple(np.mean([trial(rng) for _ in range(replicates)], axis=0))
+
+
+@functools.lru_cache(maxsize=32)
+def resample_counts(n):
+    rows = np.concatenate(list(bootstrap.resample_indices(n, np.random.default_rng(0))))
+    return ranks._counts(rows).astype(np.float32)
+
+
+def quickly_resampled(values, denominators):
+    """The same resamples as a matrix product, which pays only when one n is used many times."""
+    counts = resample_counts(len(values))
+    below = len(values) if denominators is None else counts @ denominators.astype(np.float32)
+    return (counts @ values.astype(np.float32)).astype(float) / below
+
+
+def float_misses(case, n, replicates=REPLICATES):
+    estimate, draw, truth = case
+    if n < bootstrap.MIN_SEEDS:
+        return None
+    with mock.patch.object(bootstrap, "_resampled", quickly_resampled):
+        return simulated_misses(lambda rng: missed(estimate(*draw(rng, n)), truth), replicates)
+
+
+def sequential_misses(draw, truth):
+    looks = range(20, 201, 20)
+
+    def trial(rng):
+        values = draw(rng, looks[-1])[0]
+        at_each_look = [
+            missed(intervals.mean(values[:n], confidence=confidence), truth)
+            for n, confidence in zip(looks, look_confidences(looks), strict=True)
+        ]
+        return np.any(at_each_look, axis=0)
+
+    with mock.patch.object(bootstrap, "_resampled", quickly_resampled):
+        return simulated_misses(trial, REPLICATES // 2)
+
+
+def frames(rng, episodes, shift=0.0):
+    """Four scores per episode, with variance 1, half of which the episode's frames share."""
+    shared = np.repeat(rng.normal(size=episodes), 4)
+    return (shared + rng.normal(size=4 * episodes)) / 2**0.5 + shift
+
+
+def shift_for(auroc):
+    return 2**0.5 * special.ndtri(auroc)
+
+
+def clustered_mean(rng, episodes):
+    labels = np.arange(4 * episodes) // 4
+    return missed(intervals.mean(frames(rng, episodes), clusters=labels), 0)
+
+
+def clustered_rate(rng, episodes):
+    labels = np.arange(4 * episodes) // 4
+    return missed(intervals.mean(frames(rng, episodes) < special.ndtri(0.9), clusters=labels), 0.9)
+
+
+def sides(episodes):
+    labels = np.arange(4 * episodes) // 4
+    return {"clusters": labels, "reference_clusters": labels + episodes}
+
+
+def auroc_of(truth):
+    def trial(rng, episodes):
+        scores = frames(rng, episodes, shift_for(truth))
+        return missed(ranks.auroc(scores, frames(rng, episodes), **sides(episodes)), truth)
+
+    return trial
+
+
+def two_arms(rng, episodes):
+    baseline = frames(rng, episodes)
+    worse = 0.8 * baseline + 0.6 * frames(rng, episodes)
+    return baseline + shift_for(0.8), worse + shift_for(0.9)
+
+
+def auroc_gap(rng, episodes):
+    baseline, worse = two_arms(rng, episodes)
+    real = frames(rng, episodes)
+    return missed(ranks.auroc_difference(worse, baseline, real, **sides(episodes)), 0.1)
+
+
+def payload(rng, episodes):
+    outcomes = [rng.normal(0, 1, 100), rng.normal(-1, 1, 100)]
+    labels = sides(episodes)
+    labels |= {f"target_{name}": value for name, value in labels.items()}
+    others = [frames(rng, episodes) for _ in range(3)]
+    return missed(ranks.dose_response(outcomes, two_arms(rng, episodes), *others, **labels), 3)
+
+
+CLUSTERED = {
+    "mean of floats": clustered_mean,
+    "rate of 0.9": clustered_rate,
+    **{f"AUROC of {truth}": auroc_of(truth) for truth in (0.5, 0.88, 0.98)},
+    "AUROC difference, 0.9 − 0.8": auroc_gap,
+    "dose response, 100 seeds": payload,
+}
+
+
+def cell(misses):
+    if misses is None:
+        return "no check"
+    text = f"{100 - 100 * sum(misses):.1f} / {100 * max(misses):.1f}"
+    return f"**{text}**" if sum(misses) > 0.08 or max(misses) > 0.0505 else text
+
+
+def table(corner, columns, rows):
+    lines = [[corner, *columns], ["---"] * (len(columns) + 1)]
+    lines += [[name, *(cell(measure(column)) for column in columns)] for name, measure in rows]
+    return "\n".join("| " + " | ".join(map(str, line)) + " |" for line in lines)
+
+
+def worst_rate(n):
+    return max((rate_misses(rate, n) for rate in np.linspace(0.001, 0.5, 500)), key=max)
+
+
+def rates_table():
+    rows = [(rate, functools.partial(rate_misses, rate)) for rate in RATES]
+    return table("true rate, by n", SIZES, [*rows, ("worst rate, in steps of 0.001", worst_rate)])
+
+
+def pairs_table():
+    rows = [
+        (f"{kind}: {', '.join(map(str, pair))}", functools.partial(measure, pair))
+        for kind, measure in (("difference", difference_misses), ("ratio", ratio_misses))
+        for pair in PAIRS
+    ]
+    return table("both, candidate only, baseline only", SIZES, rows)
+
+
+def unpaired_table():
+    def measure(rates, n):
+        sides = [intervals.mean(np.arange(n) < count) for count in range(n + 1)]
+        chance = np.outer(*(stats.binom.pmf(range(n + 1), n, rate) for rate in rates))
+        likely = np.argwhere(chance > 1e-9)
+        ends = np.transpose([square_and_add(sides[one], sides[base]) for one, base in likely])
+        return exact_misses(chance[tuple(likely.T)], *ends, rates[0] - rates[1])
+
+    cases = [(0.5, 0.5), (0.4, 0.5), (0.89, 0.99), (0.01, 0.01), (0.01, 0.5)]
+    rows = [(f"{one}, {base}", functools.partial(measure, (one, base))) for one, base in cases]
+    return table("candidate's and baseline's rates", SIZES, rows)
+
+
+def floats_table():
+    rows = [(name, functools.partial(float_misses, case)) for name, case in FLOATS.items()]
+    return table("data, by n", SIZES, rows)
+
+
+def clusters_table():
+    def measure(trial, episodes):
+        return simulated_misses(lambda rng: trial(rng, episodes), RANK_REPLICATES)
+
+    rows = [(name, functools.partial(measure, trial)) for name, trial in CLUSTERED.items()]
+    return table("estimate, by clusters", (10, 24), rows)
+
+
+def looks_table():
+    rows = [("mean", lambda name: sequential_misses(*FLOATS[f"mean, {name}"][1:]))]
+    return table("all ten looks together", ("normal", "80% zeros, else exponential"), rows)
+
+
+if __name__ == "__main__":
+    for make in (
+        rates_table,
+        pairs_table,
+        unpaired_table,
+        floats_table,
+        clusters_table,
+        looks_table,
+    ):
+        if sys.argv[1:] and make.__name__ not in sys.argv:
+            continue
+        print(text := make(), flush=True)
+        between = rf"(?s)(<!-- {make.__name__} -->\n).*?(<!-- end -->)"
+        PAGE.write_text(re.sub(between, rf"\g<1>{text}\n\g<2>", PAGE.read_text("utf-8")), "utf-8")
