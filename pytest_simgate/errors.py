@@ -1,6 +1,7 @@
 """Errors that users can act on. Each message names the cause and the remedy."""
 
 from collections.abc import Iterable
+from typing import Any
 
 
 class SimgateError(Exception):
@@ -13,6 +14,11 @@ class DesignError(SimgateError):
 
 class SetupError(SimgateError):
     """The machine lacks something, so no case can run. The run stops at the first one."""
+
+
+def hide_our_frames(caught: Any) -> bool:
+    """As a module's `__tracebackhide__`, points pytest's traceback at the user's own line."""
+    return isinstance(getattr(caught, "value", None), SimgateError)
 
 
 def unknown(kind: str, name: object, valid: Iterable[object]) -> DesignError:

@@ -1,0 +1,128 @@
+"""An experiment as plain data: what workers send, run folders store and registrations freeze."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from graphlib import CycleError, TopologicalSorter
+from typing import Any, NamedTuple
+
+from pytest_simgate.errors import DesignError, unknown
+
+ONLY_LEVEL = "default"  # the arm or tier of an experiment that declares none
+FINAL_STAGE = "main"  # holds `Experiment.gate`s, and every case when no stage is declared
+
+
+class Case(NamedTuple):
+    """One seed × arm × tier: one pytest item and one episode."""
+
+    experiment: str
+    seed: int
+    arm: str
+    tier: str
+
+    @property
+    def label(self) -> str:
+        """The name within its experiment, as in the pytest id."""
+        levels = [level for level in (self.tier, self.arm) if level != ONLY_LEVEL]
+        return "-".join([*levels, f"seed{self.seed}"])
+
+    def __str__(self) -> str:
+        return f"{self.experiment}/{self.label}"
+
+
+class Verdict(NamedTuple):
+    """A finding: a short name for programs and a plain sentence for people."""
+
+    name: str
+    sentence: str = ""
+
+
+@dataclass(frozen=True)
+class Sequential:
+    """Look at the gates after fixed prefixes of the seeds, and stop once they are decided."""
+
+    look_every: int = 10
+    first_look: int = 20
+    stop_at_first_failure: bool = False
+
+    def __post_init__(self) -> None:
+        if min(self.look_every, self.first_look) < 1:
+            raise DesignError("look_every and first_look count seeds, so must be at least 1")
+
+
+@dataclass(frozen=True)
+class StageDesign:
+    experiment: str
+    name: str
+    cells: list[tuple[str, str]]  # (arm, tier)
+    seed_count: int  # a prefix of the experiment's seeds
+    after: list[str]  # keys of the stages whose gates must pass first
+    conditional: bool
+
+    @property
+    def key(self) -> str:
+        return f"{self.experiment}/{self.name}"
+
+
+@dataclass(frozen=True)
+class Design:
+    name: str
+    seeds: list[int]
+    arms: list[str]
+    tiers: list[str]
+    stages: list[StageDesign]
+    follows: dict[str, str] = field(default_factory=dict)
+    sequential: Sequential | None = None
+    burned_seeds: list[int] = field(default_factory=list)
+    budget_episodes: int | None = None
+    question: str = ""
+    limits: list[str] = field(default_factory=list)
+    notices: list[str] = field(default_factory=list)
+    film: str | None = None
+
+    @classmethod
+    def from_json(cls, fields: Mapping[str, Any]) -> "Design":
+        stages = [
+            StageDesign(**{**stage, "cells": [tuple(cell) for cell in stage["cells"]]})
+            for stage in fields["stages"]
+        ]
+        sequential = fields["sequential"] and Sequential(**fields["sequential"])
+        return cls(**{**fields, "stages": stages, "sequential": sequential})
+
+    @property
+    def looks(self) -> list[int]:
+        """How many seeds are in at each look. The last is the cap."""
+        rule, cap = self.sequential, len(self.seeds)
+        return [*range(rule.first_look, cap, rule.look_every), cap] if rule else [cap]
+
+    def cases(self, stage: StageDesign, seed_count: int | None = None) -> Iterator[Case]:
+        for seed in self.seeds[: seed_count or stage.seed_count]:
+            for arm, tier in stage.cells:
+                yield Case(self.name, seed, arm, tier)
+
+    def stage_of(self, arm: str, tier: str) -> StageDesign:
+        for stage in self.stages:
+            if (arm, tier) in stage.cells:
+                return stage
+        cells = [" × ".join(cell) for stage in self.stages for cell in stage.cells]
+        raise unknown("cell", f"{arm} × {tier}", cells)
+
+
+def stage_ancestry(designs: Mapping[str, Design]) -> dict[str, list[str]]:
+    """Map each stage's key, in an order they can run in, to the stages that must end before it."""
+    parents: dict[str, list[str]] = {}
+    for design in designs.values():
+        for stage in design.stages:
+            siblings = [other.key for other in design.stages if other is not stage]
+            parents[stage.key] = stage.after + (siblings if stage.name == FINAL_STAGE else [])
+    try:
+        order = list(TopologicalSorter(parents).static_order())
+    except CycleError as cycle:
+        raise DesignError(
+            f"stages wait on each other in a cycle: {' → '.join(cycle.args[1])}. "
+            f"Remove one `after`; valid stages: {', '.join(parents)}"
+        ) from None
+    ancestry: dict[str, list[str]] = {}
+    for key in order:
+        inherited = {older for parent in parents[key] for older in (parent, *ancestry[parent])}
+        ancestry[key] = [older for older in ancestry if older in inherited]
+    return ancestry

@@ -1,0 +1,211 @@
+"""What a suite declares: experiments, their stages, and the roles of its test functions."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, TypeVar
+
+from pytest_simgate.design.design import (
+    FINAL_STAGE,
+    ONLY_LEVEL,
+    Design,
+    Sequential,
+    StageDesign,
+)
+from pytest_simgate.design.levels import (
+    MAX_CASES,
+    checked_levels,
+    checked_name,
+    checked_seeds,
+    chosen_levels,
+    format_seeds,
+)
+from pytest_simgate.errors import DesignError, unknown
+
+TestFunction = TypeVar("TestFunction", bound=Callable[..., Any])
+ROLES_ATTRIBUTE = "simgate_roles"
+
+
+@dataclass(eq=False)
+class Role:
+    kind: str  # "case", "gate" or "verdict"
+    stage: "Stage"
+    function: Callable[..., Any]
+
+
+@dataclass(eq=False)
+class Stage:
+    """A group of cases and gates. Make one with `Experiment.stage`."""
+
+    experiment: "Experiment"
+    name: str
+    cells: list[tuple[str, str]]
+    first_seeds: int | None = None
+    after: Sequence["Stage | Experiment | str"] = ()
+    when: Callable[[Any], object] | None = None
+    roles: list[Role] = field(default_factory=list)
+
+    @property
+    def key(self) -> str:
+        return f"{self.experiment.name}/{self.name}"
+
+    def gate(self, function: TestFunction) -> TestFunction:
+        """Run this test once the stage's cases are in. Later stages run only if it passes."""
+        return self._assign("gate", function)
+
+    def _assign(self, kind: str, function: TestFunction) -> TestFunction:
+        roles: list[Role] = vars(function).setdefault(ROLES_ATTRIBUTE, [])
+        if any(role.kind != kind or role.stage is self for role in roles):
+            raise DesignError(f"{function.__name__} has two roles: give each its own function")
+        if kind != "gate" and any(role.kind == kind for role in self.roles):
+            what = "episodes" if kind == "case" else kind
+            raise DesignError(f"{self.experiment.name} has two {what} functions: keep one")
+        roles.append(Role(kind, self, function))
+        self.roles.append(roles[-1])
+        return function
+
+
+class Experiment:
+    """The same seeds under several arms and tiers. docs/experiments.md explains each argument."""
+
+    def __init__(
+        self,
+        name: str,
+        seeds: Iterable[int],
+        arms: Iterable[str] = (ONLY_LEVEL,),
+        tiers: Iterable[str] = (ONLY_LEVEL,),
+        *,
+        after: "Sequence[Stage | Experiment]" = (),
+        follows: Mapping[str, str] | None = None,
+        sequential: Sequential | None = None,
+        burned_seeds: Iterable[int] | None = None,
+        fixed_seeds: bool = False,
+        budget_episodes: int | None = None,
+        timeout_s: float | None = 1800,
+        question: str = "",
+        limits: Iterable[str] = (),
+        notices: Iterable[str] = (),
+        stand_in: str = "",
+        policies: Iterable[str] = (),
+        film: str | None = None,
+    ) -> None:
+        self.name = checked_name("experiment", name)
+        self.seeds = checked_seeds(seeds)
+        self.arms = checked_levels("arm", arms)
+        self.tiers = checked_levels("tier", tiers)
+        self.after = after
+        self.follows = dict(follows or {})
+        self.sequential = sequential
+        self.burned_seeds = [] if burned_seeds is None else checked_seeds(burned_seeds)
+        self.fixed_seeds = fixed_seeds
+        self.budget_episodes = budget_episodes
+        self.timeout_s = timeout_s
+        self.question = question
+        self.limits = list(limits)
+        self.notices = list(notices)
+        self.stand_in = stand_in
+        self.policies = list(policies)
+        self.film = film
+        self.final_stage = Stage(self, FINAL_STAGE, [])
+        self.stages = [self.final_stage]
+
+        if overlap := sorted(set(self.seeds) & set(self.burned_seeds)):
+            raise DesignError(
+                f"{name} evaluates on burned seeds {format_seeds(overlap)}: choose unused seeds"
+            )
+        for follower, leader in self.follows.items():
+            chosen_levels("arm", [follower, leader], self.arms)
+            if leader in self.follows:
+                raise DesignError(f"{follower} follows {leader}, a follower: name a leading arm")
+
+    def episodes(self, function: TestFunction) -> TestFunction:
+        """Run this test once per case. It takes the `case` and `record` fixtures."""
+        return self.final_stage._assign("case", function)
+
+    def gate(self, function: TestFunction) -> TestFunction:
+        """Run this test once all the experiment's cases are in. It takes `results`."""
+        return self.final_stage.gate(function)
+
+    def verdict(self, function: TestFunction) -> TestFunction:
+        """Run this test last. It returns a name, a `Verdict`, or None to make no claim."""
+        return self.final_stage._assign("verdict", function)
+
+    def stage(
+        self,
+        name: str,
+        *,
+        arms: Iterable[str] | None = None,
+        tiers: Iterable[str] | None = None,
+        first_seeds: int | None = None,
+        after: "Sequence[Stage | Experiment | str]" = (),
+        when: Callable[[Any], object] | None = None,
+    ) -> Stage:
+        """Declare the cases of `arms` × `tiers` as a stage. With `arms=[]` it has only gates."""
+        if self.sequential:
+            raise DesignError(
+                f"{self.name} is sequential, so it is one stage: "
+                "make the stage an experiment, and order the two with `after`"
+            )
+        if checked_name("stage", name) in (taken := [stage.name for stage in self.stages]):
+            raise DesignError(f"stage name {name!r} is taken; stages so far: {', '.join(taken)}")
+        if first_seeds is not None and not 1 <= first_seeds <= len(self.seeds):
+            raise DesignError(f"first_seeds must be from 1 to {len(self.seeds)}, the seed count")
+        if isinstance(after, (str, Stage, Experiment)):
+            after = [after]
+        stage_arms = [] if arms in ([], ()) else chosen_levels("arm", arms, self.arms)
+        stage_tiers = chosen_levels("tier", tiers, self.tiers)
+        cells = [(arm, tier) for tier in stage_tiers for arm in stage_arms]
+        for other in self.stages:
+            if shared := [" × ".join(cell) for cell in cells if cell in other.cells]:
+                raise DesignError(f"{shared[0]} is in stages {other.name} and {name}: keep one")
+        self.stages.insert(-1, Stage(self, name, cells, first_seeds, after, when))
+        return self.stages[-2]
+
+    def parents(self, stage: Stage) -> list[Stage]:
+        """The stages whose gates must pass before `stage` runs."""
+        named = {each.name: each for each in self.stages[:-1]}
+        parents = []
+        for parent in (*self.after, *stage.after):
+            if isinstance(parent, str) and parent not in named:
+                raise unknown("stage", parent, named)
+            found = named[parent] if isinstance(parent, str) else parent
+            parents += found.stages if isinstance(found, Experiment) else [found]
+        return parents
+
+    def design(self, other_seeds: list[int] | None = None) -> Design:
+        """Freeze the declarations, refusing any that cannot run."""
+        seeds = self.seeds if self.fixed_seeds else other_seeds or self.seeds
+        every_cell = [(arm, tier) for tier in self.tiers for arm in self.arms]
+        stages = [
+            StageDesign(
+                self.name,
+                stage.name,
+                stage.cells if len(self.stages) > 1 else every_cell,
+                min(stage.first_seeds or len(seeds), len(seeds)),
+                [parent.key for parent in self.parents(stage)],
+                conditional=stage.when is not None,
+            )
+            for stage in self.stages
+        ]
+        self._check(stages)
+        return Design(
+            self.name, seeds, self.arms, self.tiers, stages, self.follows, self.sequential,
+            self.burned_seeds, self.budget_episodes, self.question, self.limits, self.notices,
+            self.film,
+        )  # fmt: skip
+
+    def _check(self, stages: list[StageDesign]) -> None:
+        cells = [cell for stage in stages for cell in stage.cells]
+        for axis, (kind, levels) in enumerate((("arm", self.arms), ("tier", self.tiers))):
+            if unused := [name for name in levels if name not in {cell[axis] for cell in cells}]:
+                raise DesignError(f"{kind} {unused[0]!r} is in no stage: add it to one or drop it")
+        for stage in stages:
+            for arm, tier in stage.cells:
+                if arm in self.follows and (self.follows[arm], tier) not in stage.cells:
+                    raise DesignError(f"{arm} follows {self.follows[arm]}: put both in one stage")
+        case_count = sum(len(stage.cells) * stage.seed_count for stage in stages)
+        budget = MAX_CASES if self.budget_episodes is None else min(self.budget_episodes, MAX_CASES)
+        if case_count > budget:
+            raise DesignError(
+                f"{self.name} needs {case_count:,} episodes, over its budget of {budget:,}: use "
+                f"fewer seeds or cells, or raise budget_episodes (at most {MAX_CASES:,})"
+            )

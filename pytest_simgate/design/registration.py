@@ -1,0 +1,172 @@
+"""Freezes a suite's meaning in a file beside it, and stops a run whose suite has drifted.
+
+The file keeps each statement as normalised source. Both sides are parsed by the running Python and
+compared as trees, so layout, comments, docstrings and the Python version make no difference.
+"""
+
+import ast
+import difflib
+import hashlib
+import inspect
+import json
+import os
+from collections.abc import Collection, Iterable, Iterator
+from datetime import date
+from pathlib import Path
+from typing import Any
+
+from pytest_simgate.design.experiment import Experiment
+from pytest_simgate.design.levels import format_seeds
+from pytest_simgate.errors import DesignError
+
+FORMAT = 1
+FILE_NAME = "registration.json"
+_CHANGES_SHOWN = 30
+Json = dict[str, Any]
+
+
+def check_suites(experiments: Collection[Experiment]) -> dict[str, Json | None]:
+    """Each experiment's registration, or None where it has none. A drifted suite is refused."""
+    found: dict[str, Json | None] = dict.fromkeys(each.name for each in experiments)
+    for suite in {_registered_folder(each) for each in experiments} - {None}:
+        assert suite is not None
+        own = [each for each in experiments if _registered_folder(each) == suite]
+        registered = _read(suite)
+        if changes := _changes(registered, _snapshot(suite, own), whole_suite=False):
+            raise DesignError(
+                f"{suite} no longer means what was registered. Undo the change, or record it "
+                f'with `simgate register {os.path.relpath(suite)} --amend "reason"`:\n  '
+                + "\n  ".join(changes)
+            )
+        entry = {key: registered[key] for key in ("registered", "amendments", "sha256")}
+        found |= {each.name: {**entry, "protocol": registered["files"]} for each in own}
+    return found
+
+
+def register(suite: Path, experiments: Collection[Experiment], amendment: str | None) -> str:
+    """Write or amend the registration, and say what was done."""
+    path, today = suite / FILE_NAME, date.today().isoformat()
+    snapshot = _snapshot(suite, experiments)
+    if not path.exists():
+        if amendment is not None:
+            raise DesignError(f"{suite} is not registered yet: register it without --amend")
+        head: Json = {"format": FORMAT, "registered": today, "amendments": []}
+    else:
+        earlier = _read(suite)
+        changes = _changes(earlier, snapshot, whole_suite=True)
+        if amendment is None and not changes:
+            return f"{path} already matches the suite"
+        if not (amendment or "").strip():
+            raise DesignError(
+                f'{suite} is registered: give the reason with --amend "reason"\n  '
+                + "\n  ".join(changes)
+            )
+        amendments = [
+            *earlier["amendments"],
+            {"date": today, "reason": amendment, "changes": changes},
+        ]
+        head = {"format": FORMAT, "registered": earlier["registered"], "amendments": amendments}
+    content = head | snapshot
+    text = json.dumps({**content, "sha256": _digest(content)}, indent=1, ensure_ascii=False)
+    path.write_text(f"{text}\n", encoding="utf-8")
+    return f"wrote {path}: commit it"
+
+
+def _registered_folder(experiment: Experiment) -> Path | None:
+    for role in (role for stage in experiment.stages for role in stage.roles):
+        source = Path(inspect.getfile(inspect.unwrap(role.function))).resolve()
+        return next((each for each in source.parents if (each / FILE_NAME).is_file()), None)
+    return None
+
+
+def _read(suite: Path) -> Json:
+    path = suite / FILE_NAME
+    try:
+        content: Json = json.loads(path.read_bytes())
+        found = content["format"]
+    except (ValueError, KeyError, TypeError) as error:
+        raise DesignError(f"{path} is damaged ({error!r}): restore it from git") from None
+    if found != FORMAT:
+        raise DesignError(
+            f"{path} has format {found!r} and this release reads format {FORMAT}: "
+            "use the release that wrote it, or a later one"
+        )
+    if content.get("sha256") != _digest({k: v for k, v in content.items() if k != "sha256"}):
+        raise DesignError(f"{path} was edited by hand: restore it from git, then use --amend")
+    return content
+
+
+def _digest(content: Json) -> str:
+    return hashlib.sha256(json.dumps(content, sort_keys=True).encode()).hexdigest()
+
+
+def _snapshot(suite: Path, experiments: Iterable[Experiment]) -> Json:
+    return {
+        "experiments": {each.name: _outline(each) for each in experiments},
+        "files": {path.relative_to(suite).as_posix(): _meaning(path) for path in _files(suite)},
+    }
+
+
+def _outline(experiment: Experiment) -> dict[str, str]:
+    """The design as evaluated, which also catches values that come from outside the folder."""
+    design = experiment.design()
+    outline = {
+        "seeds": format_seeds(design.seeds),
+        "burned seeds": format_seeds(design.burned_seeds),
+        "arms": ", ".join(design.arms),
+        "tiers": ", ".join(design.tiers),
+        "follows": ", ".join(" follows ".join(pair) for pair in design.follows.items()),
+        "looks": ", ".join(map(str, design.looks)) if design.sequential else "",
+    }
+    for stage in design.stages:
+        cells = ", ".join(" × ".join(cell) for cell in stage.cells) or "no cases"
+        after = f"; after {', '.join(stage.after)}" if stage.after else ""
+        outline[f"stage {stage.name}"] = f"{cells}; {stage.seed_count} seeds{after}"
+    return {key: text for key, text in outline.items() if text}
+
+
+def _files(folder: Path) -> Iterator[Path]:
+    for path in sorted(folder.iterdir()):
+        is_litter = path.name.startswith((".", "__pycache__")) or path.name.endswith("~")
+        if is_litter or path.name == FILE_NAME or path.suffix in (".md", ".rst"):
+            continue
+        if path.is_file():
+            yield path
+        elif path.name != "reports" and not any(
+            (path / mark).exists() for mark in ("episodes.jsonl", "pyvenv.cfg")
+        ):
+            yield from _files(path)
+
+
+def _meaning(path: Path) -> list[str]:
+    if path.suffix == ".py":
+        return _normalised(path.read_bytes())
+    return [f"sha256 {hashlib.sha256(path.read_bytes()).hexdigest()}"]
+
+
+def _normalised(source: bytes | str) -> list[str]:
+    tree = ast.parse(source)
+    for node in ast.walk(tree):
+        documented = (ast.Module, ast.ClassDef, ast.FunctionDef, ast.AsyncFunctionDef)
+        if isinstance(node, documented) and ast.get_docstring(node) is not None:
+            node.body = node.body[1:] or ([] if node is tree else [ast.Pass()])
+    return [line for line in ast.unparse(tree).splitlines() if line.strip()]
+
+
+def _changes(registered: Json, now: Json, *, whole_suite: bool) -> list[str]:
+    changes = []
+    names = [*now["experiments"], *(registered["experiments"] if whole_suite else ())]
+    for name in dict.fromkeys(names):
+        old, new = (side["experiments"].get(name, {}) for side in (registered, now))
+        for key in old | new:
+            if old.get(key) != new.get(key):
+                changes.append(f"{name} {key}: was {old.get(key)}, is {new.get(key)}")
+    for name in registered["files"] | now["files"]:
+        old, new = registered["files"].get(name, []), now["files"].get(name, [])
+        if name.endswith(".py"):
+            old = _normalised("\n".join(old))  # as this Python would have written it
+        lines = list(difflib.unified_diff(old, new, n=0, lineterm=""))[2:]
+        changes += [f"{name}: {line[0]} {line[1:].strip()}" for line in lines if line[0] != "@"]
+    if len(changes) > _CHANGES_SHOWN:
+        changes[_CHANGES_SHOWN:] = [f"and {len(changes) - _CHANGES_SHOWN} more"]
+    return changes

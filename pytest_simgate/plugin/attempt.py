@@ -1,0 +1,85 @@
+"""One item's run: what the ledger told it, what it produced, and the outcome that goes back."""
+
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
+
+import pytest
+
+from pytest_simgate.plugin.plan import Plan, Step
+
+if TYPE_CHECKING:
+    from pytest_simgate import Leader, Recorder, Results
+
+Brief = dict[str, Any]  # `skip` or `fail` with a reason, or else the data the step may read
+Outcome = dict[str, Any]
+
+
+@dataclass
+class Attempt:
+    step: Step
+    brief: Brief
+    plan: Plan
+    reasons: dict[str, str]
+    recorder: "Recorder | None" = None
+    results: "Results | None" = None
+    attachments: list[tuple[str, str, str, bytes]] = field(default_factory=list)
+    extra: dict[str, Any] = field(default_factory=dict)
+    # The first thing that went wrong. It outlives a rerun, so a flaky pass never counts.
+    setback: tuple[str, str] | None = None  # status, message
+    duration_s: float = 0.0
+
+    def new_recorder(self) -> "Recorder":
+        from pytest_simgate.results.recorder import Recorder
+
+        self.recorder = Recorder()
+        return self.recorder
+
+    def leader(self) -> "Leader | None":
+        from pytest_simgate.results.recorder import Leader
+        from pytest_simgate.results.traces import unpack
+
+        if not (leader := self.brief.get("leader")):
+            return None
+        return Leader(leader["metrics"], unpack(leader["trace"]) if leader["trace"] else {})
+
+    def new_results(self, gate_name: str) -> "Results":
+        from pytest_simgate.results.evidence import Evidence
+        from pytest_simgate.results.record import Record
+        from pytest_simgate.results.table import Table
+        from pytest_simgate.results.view import Results
+
+        seed_counts = self.brief["seed_counts"]
+        names = {key.partition("/")[0] for key in seed_counts}
+        designs = {name: self.plan.designs[name] for name in names}
+        table = Table(designs, (Record(**record) for record in self.brief["records"]))
+        return Results(
+            self.step.experiment,
+            Evidence(table),
+            seed_counts,
+            self.brief["failing_gates"],
+            self.reasons.get(gate_name),
+        )
+
+    def outcome(self) -> Outcome:
+        status, message = self.setback or ("passed", "")
+        outcome = {
+            "status": status,
+            "message": message.encode(errors="backslashreplace").decode(),
+            "duration_s": round(self.duration_s, 4),
+            "attachments": self.attachments,
+            **self.extra,
+        }
+        if self.results:
+            outcome |= self.results.evidence.to_json()
+        if self.recorder and not self.setback:
+            outcome["metrics"] = self.recorder.metrics
+            if trace := self.recorder.arrays:
+                from pytest_simgate.results import traces
+
+                outcome["trace"] = traces.pack(trace)
+                outcome["trace_sha256"] = traces.trace_sha256(trace)
+                outcome["start_sha256"] = traces.start_sha256(trace)
+        return outcome
+
+
+ATTEMPT = pytest.StashKey[Attempt]()

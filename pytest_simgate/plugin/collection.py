@@ -1,0 +1,248 @@
+"""Turns declared experiments into pytest items, and the selected items into a plan."""
+
+import inspect
+from bisect import bisect_right
+from collections import Counter
+from collections.abc import Callable, Generator, Iterator
+from contextlib import contextmanager
+from functools import cached_property
+from typing import Any
+
+import pytest
+
+from pytest_simgate.design import registration
+from pytest_simgate.design.design import Case, Design, stage_ancestry
+from pytest_simgate.design.experiment import ROLES_ATTRIBUTE, Experiment, Role, Stage
+from pytest_simgate.errors import DesignError, SimgateError
+from pytest_simgate.plugin import control_items, fixtures
+from pytest_simgate.plugin.plan import CONDITION_PHASE, Plan, Step, case_phase, judging_phase
+from pytest_simgate.plugin.runner import Runner
+from pytest_simgate.plugin.settings import Settings
+from pytest_simgate.results import provenance
+
+_ROLE_PARAMETER = "simgate_role"  # tells apart the items of a gate that several stages share
+Planned = dict[pytest.Function, Step]
+
+
+@contextmanager
+def usage_errors() -> Iterator[None]:
+    try:
+        yield
+    except SimgateError as error:
+        raise pytest.UsageError(f"simgate: {error}") from None
+
+
+class Collector:
+    def __init__(self, config: pytest.Config) -> None:
+        self._config = config
+        self._experiments: dict[str, Experiment] = {}
+        self._designs: dict[str, Design] = {}
+        self._parents: dict[Role, pytest.Module] = {}
+        self._collected: dict[pytest.Function, Role] = {}
+        self._case_ids: dict[str, str] = {}
+        config.pluginmanager.register(fixtures, "simgate-fixtures")
+
+    @cached_property
+    def _settings(self) -> Settings:
+        return Settings.of(self._config)
+
+    def notice(self, parent: pytest.Module, name: str, function: Callable[..., Any]) -> None:
+        with self._collection_errors():
+            if not parent.istestfunction(function, name):
+                raise DesignError(f"pytest would never run {name}: name it test_{name}")
+            for role in getattr(function, ROLES_ATTRIBUTE):
+                self._parents[role] = parent
+                self._adopt(role.stage.experiment)
+
+    def _adopt(self, experiment: Experiment) -> None:
+        if self._experiments.get(experiment.name) is experiment:
+            return
+        if experiment.name in self._experiments:
+            raise DesignError(f"two experiments are named {experiment.name}: rename one")
+        self._designs[experiment.name] = self._settings.design(experiment)
+        self._experiments[experiment.name] = experiment
+        for stage in experiment.stages:
+            for parent in experiment.parents(stage):
+                self._adopt(parent.experiment)
+
+    @contextmanager
+    def _collection_errors(self) -> Iterator[None]:
+        try:
+            yield
+        except SimgateError as error:
+            raise pytest.Collector.CollectError(f"simgate: {error}") from None
+
+    def pytest_generate_tests(self, metafunc: pytest.Metafunc) -> None:
+        roles: list[Role] = getattr(metafunc.function, ROLES_ATTRIBUTE, [])[::-1]
+        shared = len(roles) > 1
+        if roles and roles[0].kind == "case":
+            if not {"case", "record"} <= set(metafunc.fixturenames):
+                raise pytest.Collector.CollectError(
+                    f"simgate: {metafunc.function.__name__} must take `case` and `record`"
+                )
+            cases: list[Case] = []
+            for role in roles:
+                design = self._designs[role.stage.experiment.name]
+                cases += [case for stage in design.stages for case in design.cases(stage)]
+                prefix = f"{design.name}-" if shared else ""
+                function_id = self._config.cwd_relative_nodeid(metafunc.definition.nodeid)
+                self._case_ids[design.name] = f"{function_id}[{prefix}"
+            ids = [f"{case.experiment}-{case.label}" if shared else case.label for case in cases]
+            metafunc.parametrize("case", cases, ids=ids)
+        elif shared:
+            metafunc.fixturenames.append(_ROLE_PARAMETER)
+            ids = [role.stage.key.removesuffix("/main").replace("/", "-") for role in roles]
+            metafunc.parametrize(_ROLE_PARAMETER, roles, ids=ids)
+
+    @pytest.hookimpl(wrapper=True)
+    def pytest_collection_modifyitems(
+        self, items: list[pytest.Item]
+    ) -> Generator[None, None, None]:
+        self._remember(items)
+        return (yield)
+
+    def pytest_deselected(self, items: list[pytest.Item]) -> None:
+        self._remember(items)
+
+    @pytest.hookimpl(wrapper=True, trylast=True)
+    def pytest_make_collect_report(self) -> Generator[None, Any, Any]:
+        report = yield
+        self._remember(report.result)  # before --lf and node ids drop items without a word
+        return report
+
+    def _remember(self, items: list[pytest.Item]) -> None:
+        for item in items:
+            if isinstance(item, pytest.Function) and item not in self._collected:
+                roles = getattr(item.obj, ROLES_ATTRIBUTE, [])
+                parameters = item.callspec.params if hasattr(item, "callspec") else {}
+                if roles and roles[0].kind == "case":
+                    experiment = parameters["case"].experiment
+                    roles = [role for role in roles if role.stage.experiment.name == experiment]
+                if roles:
+                    self._collected[item] = parameters.get(_ROLE_PARAMETER, roles[0])
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_collection_finish(self, session: pytest.Session) -> None:
+        """Fix the order here, after every plugin that shuffles or deselects has had its turn."""
+        option = self._config.option
+        if session.testsfailed and not option.continue_on_collection_errors:
+            if hasattr(self._config, "workerinput"):
+                session.items.clear()  # xdist would go on, and a broken file may hold gates
+            return
+        with usage_errors():
+            self._settings.check(self._experiments.values())
+            registrations = registration.check_suites(self._experiments.values())
+            planned = self._planned(session.items)
+            deselected = self._deselected_gates(planned)
+            session.items[:] = [*(item for item in session.items if item not in planned), *planned]
+            if option.collectonly or option.setuponly or option.setupplan:
+                return
+            if planned or (deselected and option.simgate_require_gates):
+                plan = self._plan(planned, deselected, registrations)
+                runner = Runner(session, plan, planned, self._experiments, self._settings)
+                self._config.pluginmanager.register(runner, fixtures.RUNNER)
+
+    def _planned(self, items: list[pytest.Item]) -> Planned:
+        """Each selected item's step, with the items that steer the run added, in running order."""
+        rank = {key: index for index, key in enumerate(stage_ancestry(self._designs))}
+        seed_order = {
+            name: {seed: index for index, seed in enumerate(design.seeds)}
+            for name, design in self._designs.items()
+        }
+        looks = {name: design.looks for name, design in self._designs.items()}
+        selected = set(items)
+        planned: Planned = {}
+        for item, role in self._collected.items():
+            if item in selected and role.kind == "case":
+                case: Case = item.callspec.params["case"]  # type: ignore[assignment]
+                stage = self._designs[case.experiment].stage_of(case.arm, case.tier)
+                look = bisect_right(looks[case.experiment], seed_order[case.experiment][case.seed])
+                planned[item] = Step(item.nodeid, "case", stage.key, case_phase(look), case)
+            elif item in selected:
+                planned[item] = self._judging_step(item.nodeid, role)
+        cases = Counter(step.case for step in planned.values() if step.case)
+        if repeated := [case for case, count in cases.items() if count > 1]:
+            raise DesignError(
+                f"{repeated[0]} was collected twice, and a case is one episode: "
+                "turn the extra parameter into arms or tiers, and import the test only once"
+            )
+        for experiment in self._experiments.values():
+            planned |= self._control_items(experiment, planned)
+
+        def position(item: pytest.Function) -> tuple[int, ...]:
+            step = planned[item]
+            if not (case := step.case):
+                return rank[step.stage], step.phase
+            # A tier at a time keeps one policy loaded; leaders go first so followers rarely wait.
+            design = self._designs[case.experiment]
+            return (
+                rank[step.stage], step.phase, design.tiers.index(case.tier),
+                case.arm in design.follows, seed_order[design.name][case.seed],
+            )  # fmt: skip
+
+        return {item: planned[item] for item in sorted(planned, key=position)}
+
+    def _judging_step(self, nodeid: str, role: Role) -> Step:
+        last_look = len(self._designs[role.stage.experiment.name].looks) - 1
+        phase = judging_phase(last_look) + (role.kind == "verdict")
+        name, description = role.function.__name__, inspect.getdoc(role.function) or ""
+        return Step(nodeid, role.kind, role.stage.key, phase, name=name, description=description)
+
+    def _control_items(self, experiment: Experiment, planned: Planned) -> Planned:
+        """Conditions and looks. Cases picked out without any gate need neither: they just run."""
+        design = self._designs[experiment.name]
+        own = {item: step for item, step in planned.items() if step.experiment == design.name}
+        case_count = sum(len(stage.cells) * stage.seed_count for stage in design.stages)
+        if len(own) < case_count and all(step.case for step in own.values()):
+            return {}
+        parent = next(iter(own)).parent
+        added: Planned = {}
+        for stage in experiment.stages:
+            if stage.when:
+                item = control_items.condition(parent, stage)
+                added[item] = Step(item.nodeid, "condition", stage.key, CONDITION_PHASE)
+        gates = [item for item, step in own.items() if step.kind == "gate"]
+        for look, seed_count in enumerate(design.looks[:-1] if gates else []):
+            item = control_items.look(parent, design, seed_count, gates)
+            key = experiment.final_stage.key
+            added[item] = Step(item.nodeid, "look", key, judging_phase(look), None, seed_count)
+        return added
+
+    def _deselected_gates(self, planned: Planned) -> list[Step]:
+        """The declared gates that will not run, whether or not pytest ever made items of them."""
+        gates = {item: role for item, role in self._collected.items() if role.kind == "gate"}
+        ids = {item.nodeid: role for item, role in gates.items() if item not in planned}
+        collected_modules = {role.function.__module__ for role in self._parents}
+        stages: list[Stage] = [s for each in self._experiments.values() for s in each.stages]
+        for role in (role for stage in stages for role in stage.roles):
+            function = role.function
+            at_top_level = function.__qualname__ == function.__name__
+            hidden = role not in self._parents and function.__module__ in collected_modules
+            if hidden and at_top_level:
+                raise DesignError(f"two functions are named {function.__name__}: rename one")
+            if role.kind == "gate" and role not in gates.values():
+                parent = self._parents.get(role)
+                owner = parent.nodeid if parent else function.__module__
+                ids[f"{owner}::{function.__name__}[{role.stage.key}]"] = role
+        return [self._judging_step(nodeid, role) for nodeid, role in ids.items()]
+
+    def _plan(self, planned: Planned, deselected: list[Step], registrations: dict) -> Plan:
+        from pytest_simgate.sims.vulkan import driver_description
+
+        settings = self._settings
+        return Plan(
+            self._designs,
+            list(planned.values()),
+            deselected,
+            exploratory=settings.seeds is not None,
+            repeatable=not settings.stochastic_policies,
+            rerun={"case_ids": self._case_ids, "arguments": settings.arguments},
+            registrations=registrations,
+            provenance={
+                **provenance.machine(),
+                "graphics_driver": driver_description(),
+                "policies": settings.policies,
+                "reference": settings.reference and provenance.listing(settings.reference),
+                "code": provenance.code_hashes(self._config.rootpath),
+            },
+        )

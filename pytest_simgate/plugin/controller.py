@@ -1,0 +1,116 @@
+"""Keeps the ledger and the run folder, and has the last word on the exit status."""
+
+from collections.abc import Generator
+from datetime import datetime, timezone
+from time import monotonic
+from typing import Any
+
+import pytest
+
+from pytest_simgate.errors import SimgateError
+from pytest_simgate.plugin.ledger import Ledger
+from pytest_simgate.plugin.plan import Plan
+from pytest_simgate.plugin.store import Store, new_run_path
+from pytest_simgate.plugin.summary import summarise
+from pytest_simgate.plugin.terminal import Progress, write_ending
+from pytest_simgate.results import provenance
+
+
+class Controller:
+    @classmethod
+    def start(cls, config: pytest.Config, plan: Plan) -> "Controller":
+        option = config.option
+        try:
+            if option.simgate_dir:
+                path = config.invocation_params.dir / option.simgate_dir
+            elif option.simgate_resume:
+                raise SimgateError("--simgate-resume needs --simgate-dir: the run to finish")
+            else:
+                path = new_run_path(config.rootpath / "reports", plan)
+            controller = cls(config, Ledger(plan, Store(path, plan, resume=option.simgate_resume)))
+        except (SimgateError, OSError) as error:
+            raise pytest.UsageError(f"simgate: {error}") from None
+        config.pluginmanager.register(controller, "simgate-controller")
+        return controller
+
+    def __init__(self, config: pytest.Config, ledger: Ledger) -> None:
+        self.ledger = ledger
+        self._config = config
+        self._folder = ledger.store.folder
+        self._steps = {step.id: step for step in ledger.plan.steps}
+        self._progress = Progress(config, ledger)
+        self._started = datetime.now(timezone.utc).isoformat(timespec="seconds"), monotonic()
+        self._checkout = provenance.checkout(config.rootpath)
+        self._report_note = ""
+        # Written now with every gate incomplete, which is what a killed run leaves behind.
+        self._summary = self._summarise(finished=False)
+        self._folder.write_summary(self._summary)
+
+    def _summarise(self, *, finished: bool) -> dict[str, Any]:
+        summary = summarise(self.ledger, require_gates=self._config.option.simgate_require_gates)
+        return {
+            **summary,
+            "provenance": self._checkout | summary["provenance"],
+            "finished": finished,
+            "started": self._started[0],
+            "duration_s": round(monotonic() - self._started[1], 1),
+        }
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
+        if not (step := self._steps.get(report.nodeid)):
+            return
+        outcome = vars(report).pop("simgate_outcome", None)  # not for other plugins to keep
+        if report.when not in ("setup", "call", "teardown"):  # xdist's report of a dead worker
+            status = "error" if step.case else "incomplete"
+            outcome = {"status": status, "message": str(report.longrepr)}
+        if outcome:
+            try:
+                self.ledger.end(step, outcome)
+            except OSError as error:
+                self.ledger.abort_reason = self._cannot_write(error)
+            self._progress.advance(step)
+
+    def _cannot_write(self, error: OSError) -> str:
+        return (
+            f"cannot write to {self._folder.path} ({error}): "
+            "make room, then finish with --simgate-resume"
+        )
+
+    def pytest_report_teststatus(self, report: pytest.TestReport) -> tuple[str, str, str] | None:
+        status = getattr(report, "simgate_status", "failed")
+        if report.failed and report.when == "call" and status != "failed":
+            return "failed", "?" if status == "inconclusive" else "I", status.upper()
+        return None
+
+    @pytest.hookimpl(wrapper=True, trylast=True)
+    def pytest_sessionfinish(self, session: pytest.Session) -> Generator[None, None, None]:
+        try:
+            yield
+            self._finish(green_so_far=not session.exitstatus)
+        finally:
+            self.ledger.store.release()
+            # pytest can exit 0 after pytest.exit(returncode=0) or a worker's internal error.
+            if self._summary["problems"] and not session.exitstatus:
+                session.exitstatus = pytest.ExitCode.TESTS_FAILED
+
+    def _finish(self, *, green_so_far: bool) -> None:
+        from pytest_simgate.report.build import build_reports
+
+        self._summary = self._summarise(finished=not self.ledger.open_step_count)
+        if not green_so_far and not self._summary["problems"]:
+            self._summary["problems"].append("pytest failed outside the experiments")
+        try:
+            self._folder.write_summary(self._summary)
+            self._report_note = build_reports(self._folder)
+            self._folder.write_manifest()
+        except OSError as error:
+            self._summary["problems"].append(self._cannot_write(error))
+
+    # Outermost, so that the verdict is the last thing on the screen but pytest's own count.
+    @pytest.hookimpl(wrapper=True, tryfirst=True)
+    def pytest_terminal_summary(
+        self, terminalreporter: pytest.TerminalReporter
+    ) -> Generator[None, None, None]:
+        yield
+        write_ending(terminalreporter, self._summary, self._folder.path, self._report_note)

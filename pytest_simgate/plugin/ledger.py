@@ -1,0 +1,204 @@
+"""The one place that knows what has ended, and so what each step may do next."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable
+from typing import Any, NamedTuple
+
+from pytest_simgate.design.design import FINAL_STAGE, Case, StageDesign, stage_ancestry
+from pytest_simgate.plugin.attempt import Brief, Outcome
+from pytest_simgate.plugin.plan import Plan, Step
+from pytest_simgate.plugin.store import Store
+from pytest_simgate.results.record import Record
+
+CLEARED = ("passed", "skipped")
+
+
+class Halt(NamedTuple):
+    """Why a stage does not run."""
+
+    state: str  # "skipped" where its condition was false, else "stopped"
+    reason: str
+
+
+class Ledger:
+    def __init__(self, plan: Plan, store: Store) -> None:
+        self.plan, self.store = plan, store
+        self.stages = {s.key: s for design in plan.designs.values() for s in design.stages}
+        self.outcomes: dict[str, Outcome] = {}  # of every ended step but the cases
+        self.abort_reason: str | None = None
+        self._ancestry = stage_ancestry(plan.designs)
+        self._seed_counts = {key: stage.seed_count for key, stage in self.stages.items()}
+        self._open: dict[str, Counter[int]] = {key: Counter() for key in self.stages}
+        self._open_cases = {step.case for step in plan.steps if step.case}
+        self._ended: set[str] = set()
+        self._cancelled: set[str] = set()
+        self._excused: dict[str, Outcome] = {}  # steps told not to run, and how they then end
+        self._by_kind: dict[tuple[str, str], list[Step]] = defaultdict(list)
+        for step in plan.steps:
+            self._open[step.stage][step.phase] += 1
+            self._by_kind[step.stage, step.kind].append(step)
+
+    @property
+    def open_step_count(self) -> int:
+        return len(self.plan.steps) - len(self._ended)
+
+    def is_ready(self, step: Step) -> bool:
+        return (
+            not any(self._open[key] for key in self._ancestry[step.stage])
+            and min(self._open[step.stage], default=step.phase) >= step.phase
+            and self._leader_of(step) not in self._open_cases
+        )
+
+    def brief(self, step: Step) -> Brief:
+        """Tell a ready step whether to run, and hand it the data it may read."""
+        if excuse := self._excuse(step):
+            status = "skipped" if excuse.state == "skipped" else "incomplete"
+            self._excused[step.id] = {"status": status, "message": excuse.reason, "excused": True}
+            return {"skip": excuse.reason}
+        if leader := self._leader_of(step):
+            record = self.store.records.get(leader)
+            if not record or record.status != "ok":
+                return {"fail": f"this case follows {leader}, which has no result"}
+            return {"leader": {"metrics": record.metrics, "trace": self.store.trace(record)}}
+        return {} if step.case else self._evidence(step)
+
+    def cancel(self, step: Step) -> Brief:
+        """Release a waiting step of a run that is being cut short. It stays unfinished."""
+        self._cancelled.add(step.id)
+        return {"skip": "the run was cut short"}
+
+    def end(self, step: Step, outcome: Outcome) -> None:
+        """Only a step's first outcome counts."""
+        if step.id in self._ended or step.id in self._cancelled:
+            return
+        self._ended.add(step.id)
+        self._open[step.stage] -= Counter([step.phase])
+        self._open_cases.discard(step.case)  # type: ignore[arg-type]
+        excused = self._excused.pop(step.id, None)
+        if outcome.get("fatal"):
+            self.abort_reason = self.abort_reason or outcome["message"]
+        if not step.case:
+            self.outcomes[step.id] = excused or self.store.keep_attachments(outcome)
+        elif not excused and not outcome.get("fatal"):
+            self.abort_reason = self.store.add(step.case, outcome) or self.abort_reason
+        # After an error no later look could pass, so the seeds stop here too.
+        if step.kind == "look" and not excused and outcome.get("stop", True):
+            self._seed_counts[step.stage] = step.seed_count
+
+    def seed_count(self, key: str) -> int:
+        """How many seeds the stage uses, as far as is known."""
+        return 0 if self.halt(key) else self._seed_counts[key]
+
+    def halt(self, key: str) -> Halt | None:
+        for parent in self.stages[key].after:
+            if (inherited := self.halt(parent)) and inherited.state == "stopped":
+                return inherited
+            for gate in self._by_kind[parent, "gate"]:
+                status = self.outcomes.get(gate.id, {}).get("status", "passed")
+                if status not in CLEARED:
+                    return Halt("stopped", f"stopped, since {gate.name} is {status}")
+        for condition in self._by_kind[key, "condition"]:
+            outcome = self.outcomes.get(condition.id)
+            if outcome and outcome["status"] != "passed":
+                return Halt("stopped", f"stopped, since the condition of {key} has no result")
+            if outcome and not outcome["holds"]:
+                return Halt("skipped", f"the condition of stage {key} is false")
+        return None
+
+    def steps(self, key: str, kind: str) -> list[Step]:
+        return self._by_kind[key, kind]
+
+    def _leader_of(self, step: Step) -> Case | None:
+        leader = step.case and self.plan.designs[step.experiment].follows.get(step.case.arm)
+        return step.case._replace(arm=leader) if step.case and leader else None
+
+    def _excuse(self, step: Step) -> Halt | None:
+        if self.abort_reason:
+            return Halt("stopped", "the run was stopped")
+        if step.kind == "verdict":
+            return self._why_no_verdict(step)
+        if halt := self.halt(step.stage):
+            return halt
+        if step.kind == "gate":
+            halts = (self.halt(stage.key) for stage in self._needed(step))
+            return next((halt for halt in halts if halt and halt.state == "stopped"), None)
+        looks = self._by_kind[step.stage, "look"]
+        used = self._seed_counts[step.stage]
+        if any(look.seed_count == used and look.phase < step.phase for look in looks):
+            return Halt("skipped", f"not needed: the experiment stopped at {used} seeds")
+        if step.case and self.store.has_earlier_result(step.case):
+            return Halt("skipped", "done before the run was resumed")
+        return None
+
+    def _why_no_verdict(self, step: Step) -> Halt | None:
+        if self.plan.exploratory:
+            return Halt("skipped", "an exploratory run issues no verdict")
+        keys = [*self._ancestry[step.stage], step.stage]
+        gaps = [self._gap(step, [self.stages[key] for key in keys]), self._unheard_gate(keys)]
+        for gate in (gate for key in keys for gate in self._by_kind[key, "gate"]):
+            outcome = self.outcomes[gate.id]
+            if outcome["status"] == "incomplete" and not outcome.get("excused"):
+                gaps.append(f"{gate.name} is incomplete")
+        return next((Halt("stopped", f"no verdict: {gap}") for gap in gaps if gap), None)
+
+    def _needed(self, step: Step) -> list[StageDesign]:
+        """The stages whose every case a gate needs, by the design and not by what was collected."""
+        stage = self.stages[step.stage]
+        return self.plan.designs[step.experiment].stages if stage.name == FINAL_STAGE else [stage]
+
+    def _gap(self, step: Step, stages: Iterable[StageDesign]) -> str | None:
+        errored, absent = [], []
+        for stage in stages:
+            if seed_count := self._visible_seeds(step, stage.key):
+                for case in self.plan.designs[stage.experiment].cases(stage, seed_count):
+                    record = self.store.records.get(case)
+                    if not record:
+                        absent.append(case)
+                    elif record.status != "ok":
+                        errored.append(case)
+        gaps = [
+            f"{len(cases)} needed case{'s' * (len(cases) > 1)} {verb}, such as {cases[0]}"
+            for cases, verb in ((errored, "errored"), (absent, "did not run"))
+            if cases
+        ]
+        return "; ".join(gaps) or None
+
+    def _unheard_gate(self, keys: Iterable[str]) -> str | None:
+        unheard = [gate.name for gate in self.plan.deselected_gates if gate.stage in set(keys)]
+        return f"the gate {unheard[0]} was deselected" if unheard else None
+
+    def _visible_seeds(self, step: Step, key: str) -> int:
+        if key == step.stage and step.kind in ("condition", "look"):
+            return step.seed_count
+        return self.seed_count(key)
+
+    def _evidence(self, step: Step) -> Brief:
+        ancestors = self._ancestry[step.stage]
+        keys = [*ancestors, step.stage]
+        seed_counts = {key: self._visible_seeds(step, key) for key in keys}
+        earlier = keys if step.kind == "verdict" else ancestors
+        brief: dict[str, Any] = {
+            "seed_counts": seed_counts,
+            "records": [vars(record) for record in self._records(seed_counts)],
+            "failing_gates": [
+                gate.name
+                for key in earlier
+                for gate in self._by_kind[key, "gate"]
+                if self.outcomes[gate.id]["status"] in ("failed", "inconclusive")
+            ],
+        }
+        if step.kind in ("gate", "look"):
+            waited_on = [key for key in ancestors if self._is_behind(step.stage, key)]
+            if gap := self._gap(step, self._needed(step)) or self._unheard_gate(waited_on):
+                brief["fail"] = gap
+        return brief
+
+    def _is_behind(self, key: str, ancestor: str) -> bool:
+        """Whether `ancestor`'s gates guard this stage, rather than only run before it."""
+        return any(p == ancestor or ancestor in self._ancestry[p] for p in self.stages[key].after)
+
+    def _records(self, seed_counts: dict[str, int]) -> Iterable[Record]:
+        for key, seed_count in seed_counts.items():
+            stage = self.stages[key]
+            cases = self.plan.designs[stage.experiment].cases(stage, seed_count)
+            yield from filter(None, map(self.store.records.get, cases if seed_count else ()))

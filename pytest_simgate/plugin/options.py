@@ -1,0 +1,55 @@
+"""The command-line options."""
+
+import os
+
+import pytest
+
+
+def pytest_addoption(parser: pytest.Parser) -> None:
+    add = parser.getgroup("simgate", "paired simulation experiments").addoption
+    add(
+        "--simgate-dir",
+        metavar="DIR",
+        help="The run folder (default: a new one under reports/). Never overwrites a run.",
+    )
+    add(
+        "--simgate-seeds",
+        metavar="0-9",
+        help="Run other seeds. The run is marked exploratory and issues no verdict.",
+    )
+    add(
+        "--simgate-require-gates",
+        action="store_true",
+        default=os.environ.get("CI", "").lower() not in ("", "0", "false"),
+        help="Fail if a gate is deselected or the run is exploratory (default where CI is set).",
+    )
+    add(
+        "--simgate-no-require-gates",
+        action="store_false",
+        dest="simgate_require_gates",
+        help="Turn that off.",
+    )
+    add(
+        "--simgate-resume",
+        action="store_true",
+        help="Finish the run in --simgate-dir: run only the cases that are missing or errored.",
+    )
+    add(
+        "--simgate-reason",
+        metavar="GATE=TEXT",
+        action="append",
+        default=[],
+        help="Record why the run may go on past a gate that paused it.",
+    )
+    add(
+        "--simgate-policy",
+        metavar="NAME=SPEC",
+        action="append",
+        default=[],
+        help="Put your policy in place of the suite's policy NAME: module:callable or a URL.",
+    )
+    add(
+        "--simgate-reference",
+        metavar="PATH",
+        help="Your own real footage, in place of the suite's stand-in.",
+    )

@@ -1,0 +1,88 @@
+"""The options, parsed and checked against the experiments they apply to."""
+
+from collections.abc import Collection
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import pytest
+
+from pytest_simgate.design.design import Design
+from pytest_simgate.design.experiment import Experiment
+from pytest_simgate.design.levels import format_seeds, parse_seeds
+from pytest_simgate.errors import DesignError, unknown
+
+
+@dataclass(frozen=True)
+class Settings:
+    seeds: list[int] | None
+    policies: dict[str, str]
+    stochastic_policies: list[str]
+    reference: Path | None
+    reasons: dict[str, str]
+
+    @classmethod
+    def of(cls, config: pytest.Config) -> "Settings":
+        option = config.option
+        policies = _assignments("--simgate-policy", "NAME=SPEC", option.simgate_policy)
+        reference = option.simgate_reference
+        return cls(
+            None if option.simgate_seeds is None else parse_seeds(option.simgate_seeds),
+            policies,
+            [name for name, spec in policies.items() if _is_stochastic(spec)],
+            reference and (config.invocation_params.dir / reference).resolve(),
+            _assignments("--simgate-reason", "GATE=TEXT", option.simgate_reason),
+        )
+
+    def check(self, experiments: Collection[Experiment]) -> None:
+        """Refuse an option that would silently do nothing."""
+        roles = [role for each in experiments for stage in each.stages for role in stage.roles]
+        gates = [role.function.__name__ for role in roles if role.kind == "gate"]
+        policies = [name for each in experiments for name in each.policies]
+        for kind, given, valid in (
+            ("gate", self.reasons, gates),
+            ("policy name", self.policies, policies),
+        ):
+            if strangers := [name for name in given if name not in valid]:
+                raise unknown(kind, strangers[0], dict.fromkeys(valid))
+        if self.reference and not any(each.stand_in for each in experiments):
+            raise DesignError("no collected experiment uses footage: drop --simgate-reference")
+        if self.reference and not self.reference.exists():
+            raise DesignError(f"--simgate-reference: {self.reference} does not exist")
+
+    def design(self, experiment: Experiment) -> Design:
+        """The experiment as this run does it, with what its reader must know about that."""
+        design = experiment.design(self.seeds)
+        notices = list(design.notices)
+        if experiment.stand_in:
+            own_footage = f"Reference footage: {self.reference}."
+            notices.append(own_footage if self.reference else experiment.stand_in)
+        for name in experiment.policies:
+            if name in self.policies:
+                notices.append(f"The policy {name} is replaced by {self.policies[name]}.")
+            if name in self.stochastic_policies:
+                notices.append(f"{name} is declared stochastic, so pairing is not exact.")
+        return replace(design, notices=notices)
+
+    @property
+    def arguments(self) -> list[str]:
+        """The options that a rerun of one case needs."""
+        return [
+            *([f"--simgate-seeds={format_seeds(self.seeds)}"] if self.seeds else []),
+            *(f"--simgate-policy={name}={spec}" for name, spec in self.policies.items()),
+            *([f"--simgate-reference={self.reference}"] if self.reference else []),
+        ]
+
+
+def _assignments(option: str, form: str, texts: list[str]) -> dict[str, str]:
+    pairs = [text.partition("=") for text in texts]
+    assigned = {name.strip(): value.strip() for name, _, value in pairs}
+    if len(assigned) < len(texts) or not all(assigned.values()) or "://" in "".join(assigned):
+        raise DesignError(f"write {option} as {form}, once for each name")
+    return assigned
+
+
+def _is_stochastic(spec: str) -> bool:
+    """Parsing also refuses a key written into a URL, before the spec is shown or stored."""
+    from pytest_simgate.rollout.policies.spec import parse_spec
+
+    return parse_spec(spec).stochastic

@@ -1,0 +1,116 @@
+"""What a run depended on: code, versions and the machine."""
+
+import hashlib
+import importlib.metadata
+import os
+import platform
+import subprocess
+import sys
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+from pytest_simgate.results.run_folder import EPISODES, file_sha256
+
+PACKAGES = (
+    "pytest-simgate", "pytest", "numpy", "scipy", "statsmodels", "torch", "transformers",
+    "mani_skill", "sapien", "opencv-python", "meshoptimizer", "robosuite", "mujoco", "numba",
+    "gymnasium",
+)  # fmt: skip
+# Larger files are told apart by size and date, so that a folder of checkpoints starts quickly.
+MAX_HASHED_BYTES = 64 * 2**20
+MUST_MATCH = ("code", "versions", "cpu", "graphics_driver", "policies", "reference")
+
+
+def git(root: Path, *arguments: str) -> str | None:
+    """A git command's output, or None where it fails or git is absent."""
+    try:
+        done = subprocess.run(["git", *arguments], cwd=root, capture_output=True, text=True)
+    except FileNotFoundError:
+        return None
+    return None if done.returncode else done.stdout.strip()
+
+
+def machine() -> dict[str, Any]:
+    versions = {"python": platform.python_version()}
+    for package in PACKAGES:
+        for distribution in importlib.metadata.distributions(name=package):
+            versions.setdefault(package, distribution.version)
+    return {"versions": versions, "cpu": _cpu()}
+
+
+def checkout(root: Path) -> dict[str, Any]:
+    return {
+        "commit": git(root, "rev-parse", "HEAD"),
+        "uncommitted_changes": bool(git(root, "status", "--porcelain", "--untracked-files=no")),
+    }
+
+
+def code_hashes(root: Path) -> dict[str, str]:
+    """Hash each top-level file or folder of the project that a loaded module comes from.
+
+    Whole folders count, since weights, assets and modules not yet imported shape episodes too.
+    """
+    prefix, environment = f"{root}{os.sep}", f"{sys.prefix}{os.sep}"
+    files = (getattr(module, "__dict__", {}).get("__file__") for module in [*sys.modules.values()])
+    tops = {
+        file.removeprefix(prefix).split(os.sep)[0]
+        for file in files
+        if isinstance(file, str) and file.startswith(prefix) and not file.startswith(environment)
+    }
+    return {
+        path.relative_to(root).as_posix(): _fingerprint(path)
+        for top in sorted(tops)
+        for path in project_files(root / top)
+    }
+
+
+def project_files(path: Path) -> Iterator[Path]:
+    """Files that could shape a run: not hidden, prose, caches, environments or run folders."""
+    if path.name.startswith((".", "__pycache__")) or path.suffix == ".md":
+        return
+    if path.is_file():
+        yield path
+    elif path.is_dir() and not any((path / mark).exists() for mark in (EPISODES, "pyvenv.cfg")):
+        for child in sorted(path.iterdir()):
+            if not (child.is_symlink() and child.is_dir()):
+                yield from project_files(child)
+
+
+def differences(earlier: Mapping[str, Any], now: Mapping[str, Any]) -> list[str]:
+    """Each way in which two provenances could give different bits."""
+    found = []
+    for key in MUST_MATCH:
+        old, new = earlier.get(key), now.get(key)
+        if isinstance(old, dict) and isinstance(new, dict):
+            for name in sorted(name for name in {*old, *new} if old.get(name) != new.get(name)):
+                change = "changed" if key == "code" else f"was {old.get(name)}, is {new.get(name)}"
+                found.append(f"{key}: {name} {change}")
+        elif old != new:
+            found.append(f"{key}: was {old}, is {new}")
+    return found
+
+
+def _fingerprint(path: Path) -> str:
+    stat = path.stat()
+    if stat.st_size > MAX_HASHED_BYTES:
+        return f"{stat.st_size} bytes at {stat.st_mtime_ns}"
+    return file_sha256(path)[:16]
+
+
+def _cpu() -> str:
+    cpuinfo = Path("/proc/cpuinfo")
+    if not cpuinfo.exists():
+        return platform.processor() or platform.machine()
+    rows = (line.partition(":") for line in cpuinfo.read_text().split("\n\n")[0].splitlines())
+    facts = {key.strip(): value.strip() for key, _, value in rows}
+    name = facts.get("model name", platform.machine())
+    return f"{name} (family {facts.get('cpu family', '?')}, model {facts.get('model', '?')})"
+
+
+def listing(path: Path) -> str:
+    """A cheap fingerprint of a large folder, from its files' names, sizes and dates."""
+    stats = [
+        (str(file), file.stat().st_size, file.stat().st_mtime_ns) for file in project_files(path)
+    ]
+    return f"{path} ({hashlib.sha256(repr(stats).encode()).hexdigest()[:16]})"

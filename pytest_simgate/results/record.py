@@ -1,0 +1,30 @@
+"""One line of episodes.jsonl."""
+
+import json
+from dataclasses import dataclass, field
+
+from pytest_simgate.design.design import Case
+
+Metric = bool | int | float
+
+
+@dataclass(frozen=True)
+class Record:
+    experiment: str
+    seed: int
+    arm: str
+    tier: str
+    status: str  # "ok" or "error"
+    metrics: dict[str, Metric] = field(default_factory=dict)
+    trace_sha256: str | None = None
+    start_sha256: str | None = None  # of the state at reset alone
+    error: str | None = None
+    duration_s: float = 0.0
+    attachments: list[dict[str, str]] = field(default_factory=list)
+
+    @property
+    def case(self) -> Case:
+        return Case(self.experiment, self.seed, self.arm, self.tier)
+
+    def line(self) -> str:
+        return json.dumps(vars(self), allow_nan=False) + "\n"

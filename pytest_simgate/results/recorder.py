@@ -1,0 +1,74 @@
+"""What an episode function records with, and what a follower reads of its leader."""
+
+import math
+from dataclasses import dataclass
+from typing import Any, NoReturn
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from pytest_simgate.errors import SimgateError
+from pytest_simgate.results.record import Metric
+from pytest_simgate.results.traces import Trace
+
+MAX_METRICS = 1000
+MAX_TRACE_BYTES = 256 * 2**20
+
+
+class RecordError(SimgateError):
+    """A value cannot be recorded, so the case is an error."""
+
+
+@dataclass(frozen=True)
+class Leader:
+    """The case that this one follows: another arm at the same seed and tier."""
+
+    metrics: dict[str, Metric]
+    trace: Trace
+
+
+class Recorder:
+    """The `record` fixture: `record(success=True)`, and optionally `record.trace(...)`."""
+
+    def __init__(self) -> None:
+        self.metrics: dict[str, Metric] = {}
+        self.arrays: Trace | None = None
+        self.refusal: str | None = None  # remembered, so that catching the error cannot hide it
+
+    def __call__(self, /, **metrics: Any) -> None:
+        __tracebackhide__ = True
+        if len(self.metrics) + len(metrics) > MAX_METRICS:
+            self._refuse(f"more than {MAX_METRICS} metrics: put series in record.trace(...)")
+        for name, given in metrics.items():
+            is_scalar = hasattr(given, "item") and math.prod(getattr(given, "shape", ())) == 1
+            value = given.item() if is_scalar else given
+            if name in self.metrics:
+                self._refuse(f"{name} was recorded twice: record each metric once per case")
+            if not isinstance(value, (bool, int, float)):
+                self._refuse(f"{name} is a {type(given).__name__}: record one bool, int or float")
+            if not math.isfinite(value):
+                self._refuse(f"{name} is {value}: record only finite numbers")
+            self.metrics[name] = value
+
+    def trace(self, states: ArrayLike, actions: ArrayLike, **extra: ArrayLike) -> None:
+        """Keep the episode, a row per tick. The first row of `states` is the state at reset."""
+        __tracebackhide__ = True
+        if self.arrays is not None:
+            self._refuse("the trace was recorded twice: a case is one episode")
+        given = {"states": states, "actions": actions, **extra}
+        arrays = {name: np.asarray(array).copy() for name, array in given.items()}
+        for name, array in arrays.items():
+            if array.dtype.hasobject:
+                self._refuse(f"trace array {name} holds Python objects: pass numbers")
+        if not arrays["states"].ndim or not len(arrays["states"]):
+            self._refuse("the trace has no states: pass at least the state at reset")
+        if not np.isfinite(arrays["states"]).all():
+            self._refuse("the trace's states hold NaN or infinity: the simulation diverged")
+        if sum(array.nbytes for array in arrays.values()) > MAX_TRACE_BYTES:
+            self._refuse(f"the trace is over {MAX_TRACE_BYTES >> 20} MiB: leave frames out of it")
+        self.arrays = arrays
+
+    def _refuse(self, why: str) -> NoReturn:
+        __tracebackhide__ = True
+        self.refusal = why
+        raise RecordError(why)

@@ -1,0 +1,119 @@
+"""One metric of one cell, and the estimates made from it."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pytest_simgate.design.design import Case
+from pytest_simgate.design.levels import format_seeds
+from pytest_simgate.errors import DesignError, hide_our_frames
+from pytest_simgate.results.evidence import SEEDS_SHOWN, Evidence
+from pytest_simgate.results.table import HASHES, Column
+from pytest_simgate.stats.estimate import Check, Estimate
+
+__tracebackhide__ = hide_our_frames
+
+
+class Sample:
+    """`values` and `seeds` are in ascending seed order. Two samples always pair by seed."""
+
+    def __init__(self, column: Column, evidence: Evidence) -> None:
+        self.column = column
+        self._evidence = evidence
+        self.seeds = evidence.table.seeds(column)
+        self.values: NDArray[Any] = evidence.table.values(column)
+
+    def __len__(self) -> int:
+        return len(self.seeds)
+
+    def __repr__(self) -> str:
+        return f"<{self.column.metric} of {self.column.cell}, n={len(self)}>"
+
+    def __bool__(self) -> bool:
+        raise TypeError("a sample has no truth value: use .all(), .identical_to() or .mean()")
+
+    def first(self, seed_count: int) -> "Sample":
+        """The same sample over the first seeds of the design."""
+        if seed_count < 1:
+            raise DesignError(f"first({seed_count}) would be empty: ask for at least one seed")
+        return Sample(self.column._replace(seed_count=min(seed_count, len(self))), self._evidence)
+
+    def mean(self, *, confidence: float = 0.95) -> Estimate:
+        return self._estimate("mean", [], self.column.cell, confidence)
+
+    def difference(self, other: "Sample", *, confidence: float = 0.95) -> Estimate:
+        """The mean of this sample minus `other`."""
+        return self._estimate("difference", [other], self._versus("−", other), confidence)
+
+    def ratio(self, other: "Sample", *, confidence: float = 0.95) -> Estimate:
+        """The mean of this sample over the mean of `other`."""
+        return self._estimate("ratio", [other], self._versus("÷", other), confidence)
+
+    def auroc(self, reference: "Sample", *, confidence: float = 0.95) -> Estimate:
+        """The chance that one of these values exceeds one of `reference`. Not paired."""
+        return self._estimate("auroc", [reference], f"AUROC of {self.column.cell}", confidence)
+
+    def auroc_difference(
+        self, other: "Sample", reference: "Sample", *, confidence: float = 0.95
+    ) -> Estimate:
+        """This sample's AUROC against `reference`, minus that of `other`."""
+        what = f"AUROC of {self._versus('−', other)}"
+        return self._estimate("auroc_difference", [other, reference], what, confidence)
+
+    def identical_to(self, other: "Sample") -> Check:
+        """Every seed has exactly the same value in both."""
+        self._require_same_seeds(other)
+        claim = f"{self.column.metric}: {self.column.cell} identical to {other.column.cell}"
+        return self._every_seed(claim, self.values == other.values)
+
+    def all(self) -> Check:
+        """Every seed recorded True."""
+        self._require_bools()
+        return self._every_seed(f"{self.column.metric}: {self.column.cell} always", self.values)
+
+    def none(self) -> Check:
+        """No seed recorded True."""
+        self._require_bools()
+        return self._every_seed(f"{self.column.metric}: {self.column.cell} never", ~self.values)
+
+    def _estimate(
+        self, operation: str, others: list["Sample"], what: str, confidence: float
+    ) -> Estimate:
+        if self.column.metric in HASHES:
+            raise DesignError("traces have no mean: compare them with .identical_to")
+        columns = [sample.column for sample in (self, *others)]
+        label = f"{self.column.metric}: {what}"
+        return self._evidence.estimate(operation, columns, label, confidence)
+
+    def _versus(self, sign: str, other: "Sample") -> str:
+        ours, theirs = self.column, other.column
+        if ours.experiment != theirs.experiment:
+            raise DesignError(
+                f"{ours.experiment} and {theirs.experiment} are different experiments, which are "
+                "never paired: make the two sides arms or tiers of one experiment"
+            )
+        self._require_same_seeds(other)
+        metric = "" if ours.metric == theirs.metric else f" {theirs.metric}"
+        same_tier = ours.tier == theirs.tier and ours.arm != theirs.arm
+        return f"{ours.cell} {sign} {theirs.arm if same_tier else theirs.cell}{metric}"
+
+    def _require_same_seeds(self, other: "Sample") -> None:
+        if self.seeds != other.seeds:
+            raise DesignError(
+                f"cannot pair seeds {format_seeds(self.seeds)} with {format_seeds(other.seeds)}: "
+                "cut the longer sample with .first(n)"
+            )
+
+    def _require_bools(self) -> None:
+        if self.values.dtype != bool:
+            raise DesignError(f"{self.column.metric} is not a bool: read .values or use .mean()")
+
+    def _every_seed(self, claim: str, agrees: NDArray[Any]) -> Check:
+        column = self.column
+        seeds = [self.seeds[index] for index in np.flatnonzero(~agrees)]
+        claim += f" ({len(self) - len(seeds)} of {len(self)} seeds)"
+        check = Check(claim, "fails" if seeds else "holds")
+        offenders = [Case(column.experiment, s, column.arm, column.tier) for s in seeds]
+        self._evidence.exact_checks.append((check, offenders[:SEEDS_SHOWN]))
+        return check

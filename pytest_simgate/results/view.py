@@ -1,0 +1,121 @@
+"""The `results` fixture: what a gate, a stage's condition or a verdict may read."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+from pytest_simgate.design.design import Case, Design
+from pytest_simgate.design.experiment import Experiment, Stage
+from pytest_simgate.errors import DesignError, hide_our_frames, unknown
+from pytest_simgate.results.evidence import Evidence
+from pytest_simgate.results.sample import Sample
+from pytest_simgate.results.table import Column, Incomplete
+from pytest_simgate.stats.estimate import Estimate
+
+__tracebackhide__ = hide_our_frames
+
+
+@dataclass(frozen=True, repr=False)
+class Results:
+    """Only stages that are certain to have ended are visible, so timing cannot change a gate."""
+
+    experiment: str
+    evidence: Evidence
+    seed_counts: Mapping[str, int]  # by visible stage; 0 where the stage did not run
+    failing_gates: Sequence[str]  # function names of the earlier gates that did not pass
+    reason: str | None = None  # given with --simgate-reason for this gate
+
+    @property
+    def design(self) -> Design:
+        return self.evidence.table.designs[self.experiment]
+
+    def of(self, experiment: Experiment | str) -> "Results":
+        """The results of an experiment that this one comes `after`."""
+        name = experiment if isinstance(experiment, str) else experiment.name
+        if name not in self.evidence.table.designs:
+            raise DesignError(f"{self.experiment} cannot read {name}: declare it with after=[...]")
+        return replace(self, experiment=name)
+
+    def sample(
+        self,
+        metric: str,
+        *,
+        arm: str | None = None,
+        tier: str | None = None,
+        cluster_by: str | None = None,
+    ) -> Sample:
+        """One metric of one cell. Seeds with equal `cluster_by` metrics are resampled together."""
+        arm, tier = self._cell(arm, tier)
+        stage = self.design.stage_of(arm, tier)
+        if stage.key not in self.seed_counts:
+            raise DesignError(
+                f"{arm} × {tier} is in stage {stage.name}, which may not have run yet: "
+                "put this gate in that stage or in one after it"
+            )
+        if not self.seed_counts[stage.key]:
+            raise Incomplete(f"{arm} × {tier} is in stage {stage.name}, which did not run")
+        column = Column(self.experiment, metric, arm, tier, self.seed_counts[stage.key], cluster_by)
+        return Sample(column, self.evidence)
+
+    def traces(self, *, arm: str | None = None, tier: str | None = None) -> Sample:
+        """Hashes of each seed's states and actions, for `identical_to`."""
+        return self.sample("trace_sha256", arm=arm, tier=tier)
+
+    def starts(self, *, arm: str | None = None, tier: str | None = None) -> Sample:
+        """Hashes of each seed's state at reset, for `identical_to`."""
+        return self.sample("start_sha256", arm=arm, tier=tier)
+
+    def dose_response(
+        self,
+        outcomes: Sequence[Sample],
+        scores: Sequence[Sample],
+        *,
+        reference: Sample,
+        target: Sample,
+        target_reference: Sample,
+    ) -> Estimate:
+        """The change in outcome expected if the first arm's AUROC moved to that of `target`.
+
+        `outcomes` and `scores` hold one sample per arm, the baseline first.
+        """
+        columns = [
+            each.column for each in (*outcomes, *scores, target, reference, target_reference)
+        ]
+        label = f"{columns[0].metric}: payload of {columns[0].cell}"
+        return self.evidence.estimate("dose_response", columns, label, confidence=0.95)
+
+    def ran(self, stage: Stage) -> bool:
+        return bool(self.seed_counts.get(stage.key))
+
+    def failed(self, gate: Callable[..., Any]) -> bool:
+        """Whether an earlier gate ended failed or inconclusive."""
+        return gate.__name__ in self.failing_gates
+
+    def film(self, seed: int, *, arm: str | None = None, tier: str | None = None) -> None:
+        """Ask for a video of this case in the report."""
+        self.evidence.films.append(Case(self.experiment, int(seed), *self._cell(arm, tier)))
+
+    def note(self, fact: str) -> None:
+        """Show a measured fact beside this gate, in the terminal and the reports."""
+        self.evidence.notes.append(str(fact))
+
+    def pause(self, why: str) -> None:
+        """Fail this gate, and so stop later stages, until a person records a reason to go on."""
+        __tracebackhide__ = True
+        if not self.reason:
+            raise AssertionError(
+                f"paused: {why}. To go on, run again with --simgate-resume --simgate-dir DIR "
+                "--simgate-reason 'GATE=why this is acceptable', naming this gate's function"
+            )
+        self.note(f"Paused: {why}. Reason recorded to go on: {self.reason}")
+
+    def _cell(self, arm: str | None, tier: str | None) -> tuple[str, str]:
+        return _level("arm", arm, self.design.arms), _level("tier", tier, self.design.tiers)
+
+
+def _level(kind: str, name: str | None, valid: list[str]) -> str:
+    if name is None and len(valid) > 1:
+        raise DesignError(f"say which {kind} with {kind}=...; valid {kind}s: {', '.join(valid)}")
+    if name is not None and name not in valid:
+        raise unknown(kind, name, valid)
+    return name or valid[0]

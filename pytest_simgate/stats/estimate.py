@@ -1,0 +1,124 @@
+"""An estimate, and the three-way checks that gates assert on."""
+
+import math
+from dataclasses import dataclass, field
+from numbers import Real
+from typing import Literal, NoReturn
+
+from pytest_simgate.errors import DesignError
+from pytest_simgate.stats.base import Interval
+
+Outcome = Literal["fails", "inconclusive", "holds"]
+_WEAKEST_FIRST: tuple[Outcome, ...] = ("fails", "inconclusive", "holds")
+
+
+class Inconclusive(Exception):
+    """The truth of a check was asked for, and the data do not settle it."""
+
+
+@dataclass(eq=False, repr=False)
+class Check:
+    """A claim that holds, fails or is inconclusive. `a | b` and `a & b` combine two."""
+
+    claim: str
+    outcome: Outcome
+    kind: str = ""
+    bounds: tuple[float, ...] = ()
+    parts: tuple["Check", ...] = ()
+    ended_gate: bool = False  # remembered, so that catching Inconclusive cannot pass a gate
+
+    @property
+    def holds(self) -> bool:
+        return self.outcome == "holds"
+
+    @property
+    def fails(self) -> bool:
+        return self.outcome == "fails"
+
+    def __bool__(self) -> bool:
+        __tracebackhide__ = True
+        if self.outcome == "inconclusive":
+            self._end_gate()
+            raise Inconclusive(self.claim)
+        return self.holds
+
+    def __or__(self, other: "Check") -> "Check":
+        outcome = max(self.outcome, other.outcome, key=_WEAKEST_FIRST.index)
+        return Check(f"{self.claim}, or {other.claim}", outcome, parts=(self, other))
+
+    def __and__(self, other: "Check") -> "Check":
+        outcome = min(self.outcome, other.outcome, key=_WEAKEST_FIRST.index)
+        return Check(f"{self.claim}, and {other.claim}", outcome, parts=(self, other))
+
+    def __repr__(self) -> str:
+        return f"<{self.claim}: {self.outcome}>"
+
+    def _end_gate(self) -> None:
+        self.ended_gate = True
+        for part in self.parts:
+            part._end_gate()
+
+
+def judge(kind: str, bounds: tuple[float, ...], interval: Interval) -> Outcome:
+    """Decide the check named `kind` from the whole interval, never from its point."""
+    low, high = interval.low, interval.high
+    if interval.caveat:
+        return "inconclusive"
+    if kind == "excludes":
+        holds, fails = low > bounds[0] or high < bounds[0], low == high == bounds[0]
+    else:
+        least = -math.inf if kind == "at_most" else bounds[0]
+        most = math.inf if kind == "at_least" else bounds[-1]
+        holds, fails = least <= low and high <= most, high < least or low > most
+    return "holds" if holds else "fails" if fails else "inconclusive"
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Estimate(Interval):
+    """A point with its interval. Compare it only through its checks."""
+
+    label: str = ""
+    confidence: float = 0.95
+    checks: list[Check] = field(default_factory=list)
+
+    def at_least(self, bound: float) -> Check:
+        return self._check("at_least", bound)
+
+    def at_most(self, bound: float) -> Check:
+        return self._check("at_most", bound)
+
+    def within(self, low: float, high: float) -> Check:
+        if low > high:
+            raise DesignError(f"within({low}, {high}) is empty: give the lower bound first")
+        return self._check("within", low, high)
+
+    def excludes(self, value: float) -> Check:
+        """An interval that contains `value` is inconclusive: it does not show equality."""
+        return self._check("excludes", value)
+
+    def _check(self, kind: str, *given: float) -> Check:
+        bounds = tuple(float(bound) for bound in given)
+        if any(math.isnan(bound) for bound in bounds):
+            raise DesignError(f"{kind} needs a number as its bound, not NaN")
+        claim = f"{self.label} {kind.replace('_', ' ')} {' to '.join(f'{b:g}' for b in bounds)}"
+        self.checks.append(Check(claim, judge(kind, bounds, self), kind, bounds))
+        return self.checks[-1]
+
+    def __str__(self) -> str:
+        return f"{self.point:.3g} [{self.low:.3g}, {self.high:.3g}]"
+
+    def __repr__(self) -> str:
+        return f"<{self.label} = {self}, n={self.n}>"
+
+    def _refuse(self, _other: object = None) -> NoReturn:
+        raise TypeError(
+            "an estimate is an interval, so it has no order or truth value: use .at_least(x), "
+            ".at_most(x), .within(low, high) or .excludes(x), or read .point"
+        )
+
+    __lt__ = __le__ = __gt__ = __ge__ = __bool__ = __abs__ = __float__ = _refuse
+
+    def __eq__(self, other: object) -> bool:
+        return self._refuse() if isinstance(other, Real) else self is other
+
+    __hash__ = object.__hash__
