@@ -1,0 +1,48 @@
+"""What a cell means, however it was typed."""
+
+import math
+import re
+
+Key = int | str
+
+TRUTH = {
+    **dict.fromkeys(
+        ["true", "t", "yes", "y", "1", "success", "succeeded", "pass", "passed", "✓"], True
+    ),
+    **dict.fromkeys(["false", "f", "no", "n", "0", "failure", "fail", "failed", "✗"], False),
+}
+_WHOLE = re.compile(r"[+-]?\d{1,40}(?=([.,]0{1,2})?$)")
+_GROUPED = r"[+-]?[1-9]\d{{0,2}}({}\d{{3}})+({}\d*)?"
+_COMMA_GROUPED = re.compile(_GROUPED.format(",", r"\."))
+_POINT_GROUPED = re.compile(_GROUPED.format(r"\.", ","))
+
+
+def as_key(cell: object) -> Key:
+    """7, 7.0, "7" and " 007" name the same episode. Text is compared without case."""
+    if type(cell) is int:
+        return cell
+    text = "" if cell is None else str(cell).strip()
+    if text.isdecimal() and len(text) <= 40:
+        return int(text)
+    return int(whole[0]) if (whole := _WHOLE.match(text)) else text.casefold()
+
+
+def as_truth(cell: object) -> bool | None:
+    return TRUTH.get(str(as_key(cell)))
+
+
+def as_number(cell: object, decimal: str) -> float | None:
+    """None unless the cell is a finite number written with this decimal mark."""
+    if isinstance(cell, str):
+        cell = cell.strip().replace("−", "-")
+        grouping, grouped = (",", _COMMA_GROUPED) if decimal == "." else (".", _POINT_GROUPED)
+        if grouping in cell and not grouped.fullmatch(cell):
+            return None
+        cell = cell.replace(grouping, "").replace(",", ".")
+    elif type(cell) not in (int, float):
+        return None
+    try:
+        number = float(cell)  # type: ignore[arg-type]
+    except (ValueError, OverflowError):
+        return None
+    return number if math.isfinite(number) else None
