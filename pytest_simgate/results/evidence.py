@@ -21,6 +21,7 @@ class Evidence:
     table: Table
     estimates: list[tuple[Estimate, Recipe]] = field(default_factory=list)
     exact_checks: list[tuple[Check, list[Case]]] = field(default_factory=list)  # with offenders
+    exact_recipes: dict[Check, dict[str, Any]] = field(default_factory=dict)
     films: list[Case] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
 
@@ -54,6 +55,7 @@ class Evidence:
                     "claim": check.claim,
                     "outcome": check.outcome,
                     "cases": [case._asdict() for case in offenders[:SEEDS_SHOWN]],
+                    "recipe": self.exact_recipes[check],
                 }
                 for check, offenders in self.exact_checks
             ],

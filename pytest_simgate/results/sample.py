@@ -65,17 +65,21 @@ class Sample:
         """Every seed has exactly the same value in both."""
         self._require_same_seeds(other)
         claim = f"{self.column.metric}: {self.column.cell} identical to {other.column.cell}"
-        return self._every_seed(claim, self.values == other.values)
+        return self._every_seed(claim, self.values == other.values, "identical_to", other)
 
     def all(self) -> Check:
         """Every seed recorded True."""
         self._require_bools()
-        return self._every_seed(f"{self.column.metric}: {self.column.cell} always", self.values)
+        return self._every_seed(
+            f"{self.column.metric}: {self.column.cell} always", self.values, "all"
+        )
 
     def none(self) -> Check:
         """No seed recorded True."""
         self._require_bools()
-        return self._every_seed(f"{self.column.metric}: {self.column.cell} never", ~self.values)
+        return self._every_seed(
+            f"{self.column.metric}: {self.column.cell} never", ~self.values, "none"
+        )
 
     def _estimate(
         self, operation: str, others: list["Sample"], what: str, confidence: float
@@ -109,11 +113,15 @@ class Sample:
         if self.values.dtype != bool:
             raise DesignError(f"{self.column.metric} is not a bool: read .values or use .mean()")
 
-    def _every_seed(self, claim: str, agrees: NDArray[Any]) -> Check:
+    def _every_seed(
+        self, claim: str, agrees: NDArray[Any], operation: str, *others: "Sample"
+    ) -> Check:
         column = self.column
         seeds = [self.seeds[index] for index in np.flatnonzero(~agrees)]
         claim += f" ({len(self) - len(seeds)} of {len(self)} seeds)"
         check = Check(claim, "fails" if seeds else "holds")
         offenders = [Case(column.experiment, s, column.arm, column.tier) for s in seeds]
         self._evidence.exact_checks.append((check, offenders[:SEEDS_SHOWN]))
+        columns = [sample.column._asdict() for sample in (self, *others)]
+        self._evidence.exact_recipes[check] = {"operation": operation, "columns": columns}
         return check

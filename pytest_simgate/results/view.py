@@ -2,15 +2,18 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import reduce
+from operator import or_
 from typing import Any
 
 from pytest_simgate.design.design import Case, Design
 from pytest_simgate.design.experiment import Experiment, Stage
 from pytest_simgate.errors import DesignError, hide_our_frames, unknown
 from pytest_simgate.results.evidence import Evidence
+from pytest_simgate.results.family import holm
 from pytest_simgate.results.sample import Sample
 from pytest_simgate.results.table import Column, Incomplete
-from pytest_simgate.stats.estimate import Estimate
+from pytest_simgate.stats.estimate import Check, Estimate
 
 __tracebackhide__ = hide_our_frames
 
@@ -83,6 +86,14 @@ class Results:
         ]
         label = f"{columns[0].metric}: payload of {columns[0].cell}"
         return self.evidence.estimate("dose_response", columns, label, confidence=0.95)
+
+    def each_excludes(self, estimates: Sequence[Estimate], value: float) -> list[Check]:
+        """`excludes(value)` for each of a family of estimates, corrected with Holm's method."""
+        return holm(self.evidence, estimates, value)
+
+    def any_excludes(self, estimates: Sequence[Estimate], value: float) -> Check:
+        """Whether at least one of the family excludes `value`, corrected with Holm's method."""
+        return reduce(or_, self.each_excludes(estimates, value))
 
     def ran(self, stage: Stage) -> bool:
         return bool(self.seed_counts.get(stage.key))

@@ -76,7 +76,7 @@ def bootstrap(
     point = float(values.mean() / weights.mean())
     if clusters is not None:
         index = np.unique(clusters, return_inverse=True)[1]
-        values, weights = np.bincount(index, values), np.bincount(index, weights)
+        values, weights = (np.bincount(index, each).astype(float) for each in (values, weights))
         denominators, method = weights, "cluster bootstrap"
     units = len(values)
     influence = (values - point * weights) / weights.mean()

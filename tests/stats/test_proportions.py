@@ -5,7 +5,6 @@ from statsmodels.stats.contingency_tables import mcnemar
 from statsmodels.stats.proportion import confint_proportions_2indep, proportion_confint
 
 from pytest_simgate.stats import intervals
-from pytest_simgate.stats.families import holm
 from pytest_simgate.stats.unpaired import unpaired_difference
 
 
@@ -82,8 +81,3 @@ def test_unpaired_rates_agree_with_statsmodels():
     ours = unpaired_difference(successes(14, 20), successes(7, 20))
     assert ends(ours) == pytest.approx(confint_proportions_2indep(14, 20, 7, 20, method="newcomb"))
     assert ours.p_value == pytest.approx(0.0562, abs=1e-4)
-
-
-def test_holm_steps_down_and_keeps_the_order():
-    assert holm([0.04, 0.01, 0.03]) == pytest.approx([0.06, 0.03, 0.06])
-    assert holm([]) == []

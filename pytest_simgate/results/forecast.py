@@ -1,0 +1,153 @@
+"""What a full run would cost and could show, projected from a pilot."""
+
+import itertools
+import math
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from statistics import NormalDist, median
+
+import numpy as np
+
+from pytest_simgate.design.design import Design, StageDesign
+from pytest_simgate.results.describe import Json
+from pytest_simgate.results.evidence import Evidence
+from pytest_simgate.results.record import Record
+from pytest_simgate.results.run_folder import RunFolder
+from pytest_simgate.results.table import Column, Table
+from pytest_simgate.stats.base import critical_z
+from pytest_simgate.stats.estimate import Estimate
+
+PINNED_SHARE = 0.9
+
+
+class Forecast:
+    """Repeats the pilot's episodes over the declared seeds, and applies the real methods."""
+
+    def __init__(self, designs: Mapping[str, Design], pilot: RunFolder) -> None:
+        self._designs, self._pilot_designs = designs, pilot.designs()
+        self.gates: list[Json] = pilot.summary()["gates"]
+        self.records = list(pilot.records())
+        self._pilot = Table(self._pilot_designs, self.records)
+        self._full = Table(designs, self._repeated())
+
+    def stage_s(self, stage: StageDesign) -> float:
+        """The typical case at full count, plus the pilot's one-off costs, such as loading."""
+        total_s = 0.0
+        for cell in stage.cells:
+            key = (stage.experiment, *cell)
+            times_s = [r.duration_s for r in self.records if (r.experiment, r.arm, r.tier) == key]
+            if times_s:
+                total_s += sum(times_s) + median(times_s) * (stage.seed_count - len(times_s))
+        return total_s
+
+    def outlook(self, gate: Json, power: float) -> Iterator[str]:
+        """For each check, the truth it needs, and its chance if the truth is what the pilot saw."""
+        for piloted in (each for each in gate["estimates"] if each["checks"]):
+            evidence = Evidence(self._full)
+            estimate = evidence.estimate(
+                piloted["recipe"]["operation"], self._full_columns(piloted),
+                piloted["label"], piloted["confidence"],
+            )  # fmt: skip
+            z = critical_z(evidence.estimates[0][1]["confidence"])
+            yield f"{estimate.label}: expect {estimate} at n={estimate.n}"
+            for check in piloted["checks"]:
+                claim = check["claim"].removeprefix(estimate.label).strip()
+                yield f"  {claim}: {_prospect(estimate, check, z, power)}"
+        if exact := len(gate["exact_checks"]):
+            failing = sum(check["outcome"] != "holds" for check in gate["exact_checks"])
+            yield f"exact checks, which need no power: {exact - failing} of {exact} held"
+
+    def warnings(self) -> list[str]:
+        estimates = [each for gate in self.gates for each in gate["estimates"] if each["checks"]]
+        found = [f"{r.case} errored in the pilot: {r.error}" for r in self.records if r.error][:3]
+        for estimate in estimates:
+            found += [*self._pinned(estimate), *self._weak_control(estimate, estimates)]
+        return list(dict.fromkeys(found))
+
+    def _repeated(self) -> Iterator[Record]:
+        piloted = {record.case: record for record in self.records}
+        for design in self._designs.values():
+            pilot = self._pilot_designs[design.name]
+            for stage, pilot_stage in zip(design.stages, pilot.stages, strict=True):
+                seeds = itertools.cycle(pilot.seeds[: pilot_stage.seed_count])
+                stand_in = dict(zip(design.seeds, seeds, strict=False))
+                for case in design.cases(stage):
+                    if record := piloted.get(case._replace(seed=stand_in[case.seed])):
+                        yield replace(record, seed=case.seed)
+
+    def _full_columns(self, estimate: Json) -> list[Column]:
+        columns = []
+        for column in (Column(**each) for each in estimate["recipe"]["columns"]):
+            declared, piloted = (
+                designs[column.experiment].stage_of(column.arm, column.tier).seed_count
+                for designs in (self._designs, self._pilot_designs)
+            )
+            # Fewer seeds than the pilot had means that the gate asked for `first(n)`.
+            columns.append(
+                column if column.seed_count < piloted else column._replace(seed_count=declared)
+            )
+        if estimate["recipe"]["operation"] in ("difference", "ratio"):
+            paired = min(column.seed_count for column in columns)
+            return [column._replace(seed_count=paired) for column in columns]
+        return columns
+
+    def _pinned(self, estimate: Json) -> Iterator[str]:
+        if estimate["recipe"]["operation"] not in ("mean", "difference", "ratio"):
+            return
+        baseline = Column(**estimate["recipe"]["columns"][-1])
+        values = self._pilot.values(baseline)
+        for end, name, direction in (("min", "floor", "fall"), ("max", "ceiling", "rise")):
+            limit = end == "max" if values.dtype == bool else getattr(values, end)().item()
+            if np.mean(values == limit) >= PINNED_SHARE:
+                yield (
+                    f"{name}: {baseline.metric} of {baseline.cell} was {limit} in "
+                    f"{np.sum(values == limit)} of {len(values)} pilot episodes, so it has little "
+                    f"room to {direction} and a null result says little"
+                )
+                return
+
+    def _weak_control(self, estimate: Json, others: list[Json]) -> Iterator[str]:
+        """A control is a difference that a gate requires to show."""
+        if estimate["recipe"]["operation"] != "difference":
+            return
+        if not any(map(_demands_an_effect, estimate["checks"])):
+            return
+        control = self._full_columns(estimate)[0]
+        counts = [s.seed_count for s in self._designs[control.experiment].stages if s.cells]
+        columns = (self._full_columns(each)[0] for each in others)
+        counts += [column.seed_count for column in columns if column.metric == control.metric]
+        if (most := max(counts)) > control.seed_count:
+            yield (
+                f"weak control: {control.cell} has {control.seed_count} seeds and a treatment has "
+                f"{most}, so it can miss an effect that the treatment would show"
+            )
+
+
+def _demands_an_effect(check: Json) -> bool:
+    kind, bound = check["kind"], check["bounds"][0] or 0
+    return kind == "excludes" or {"at_least": bound >= 0, "at_most": bound <= 0}.get(kind, False)
+
+
+def _prospect(estimate: Estimate, check: Json, z: float, power: float) -> str:
+    below, above = estimate.point - estimate.low, estimate.high - estimate.point
+    if estimate.caveat or not math.isfinite(below + above):
+        return f"cannot pass: {estimate.caveat or 'the interval is unbounded'}"
+    normal, kind, bounds = NormalDist(), check["kind"], check["bounds"]
+    least = -math.inf if kind == "at_most" or bounds[0] is None else bounds[0]
+    most = math.inf if kind == "at_least" or bounds[-1] is None else bounds[-1]
+    stretch = 1 + normal.inv_cdf(power) / z
+    start, end = least + stretch * below, most - stretch * above
+    misses = [
+        normal.cdf(z - z * gap / max(reach, 1e-12))
+        for gap, reach in ((estimate.point - least, below), (most - estimate.point, above))
+    ]
+    if kind == "excludes":
+        chance = 2 - sum(misses)
+        needs = f"smallest detectable effect {stretch * max(below, above):.3g}"
+    else:
+        chance = max(0, 1 - sum(misses))
+        span = {"at_least": f"above {start:.3g}", "at_most": f"below {end:.3g}"}
+        needs = f"needs a true value {span.get(kind, f'from {start:.3g} to {end:.3g}')}"
+        if start > end:
+            needs = "the margin is too narrow"
+    return f"power {chance:.0%} if the pilot is typical; {needs} for {power:.0%} power"
