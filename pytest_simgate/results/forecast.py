@@ -4,20 +4,23 @@ import itertools
 import math
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
-from statistics import NormalDist, median
+from statistics import median
 
 import numpy as np
 
 from pytest_simgate.design.design import Design, StageDesign
+from pytest_simgate.errors import SimgateError
 from pytest_simgate.results.describe import Json
 from pytest_simgate.results.evidence import Evidence
 from pytest_simgate.results.record import Record
 from pytest_simgate.results.run_folder import RunFolder
-from pytest_simgate.results.table import Column, Table
-from pytest_simgate.stats.base import critical_z
+from pytest_simgate.results.table import Column, Recipe, Table
 from pytest_simgate.stats.estimate import Estimate
+from pytest_simgate.stats.prospect import Prospect
 
 PINNED_SHARE = 0.9
+# The last is the check on a mean that asks for this extreme, and so needs no warning of it.
+EXTREMES = ("min", "floor", "fall", "at_most"), ("max", "ceiling", "rise", "at_least")
 
 
 class Forecast:
@@ -27,6 +30,11 @@ class Forecast:
         self._designs, self._pilot_designs = designs, pilot.designs()
         self.gates: list[Json] = pilot.summary()["gates"]
         self.records = list(pilot.records())
+        if errored := [record for record in self.records if record.status != "ok"]:
+            raise SimgateError(
+                f"{len(errored)} of {len(self.records)} pilot episodes errored, so nothing can be "
+                f"projected. Fix the suite first; {errored[0].case}: {errored[0].error}"
+            )
         self._pilot = Table(self._pilot_designs, self.records)
         self._full = Table(designs, self._repeated())
 
@@ -48,21 +56,34 @@ class Forecast:
                 piloted["recipe"]["operation"], self._full_columns(piloted),
                 piloted["label"], piloted["confidence"],
             )  # fmt: skip
-            z = critical_z(evidence.estimates[0][1]["confidence"])
             yield f"{estimate.label}: expect {estimate} at n={estimate.n}"
+            if estimate.caveat or math.isinf(estimate.high - estimate.low):
+                yield f"  cannot pass: {estimate.caveat or 'the interval is unbounded'}"
+                continue
+            prospect = self._prospect(*evidence.estimates[0])
             for check in piloted["checks"]:
                 claim = check["claim"].removeprefix(estimate.label).strip()
-                yield f"  {claim}: {_prospect(estimate, check, z, power)}"
+                yield f"  {claim}: {_described(prospect, estimate.point, check, power)}"
         if exact := len(gate["exact_checks"]):
             failing = sum(check["outcome"] != "holds" for check in gate["exact_checks"])
             yield f"exact checks, which need no power: {exact - failing} of {exact} held"
 
     def warnings(self) -> list[str]:
         estimates = [each for gate in self.gates for each in gate["estimates"] if each["checks"]]
-        found = [f"{r.case} errored in the pilot: {r.error}" for r in self.records if r.error][:3]
+        found: list[str] = []
         for estimate in estimates:
             found += [*self._pinned(estimate), *self._weak_control(estimate, estimates)]
         return list(dict.fromkeys(found))
+
+    def _prospect(self, estimate: Estimate, recipe: Recipe) -> Prospect:
+        """Exact for successes, whose spread changes with the truth."""
+        columns, confidence = [Column(**each) for each in recipe["columns"]], recipe["confidence"]
+        if estimate.method == "Wilson":
+            return Prospect.of_rate(estimate.n, confidence)
+        if estimate.method == "Tango":
+            discordance = float(np.mean(np.not_equal(*map(self._full.values, columns))))
+            return Prospect.of_pairs(estimate.n, discordance, confidence)
+        return Prospect.like(estimate, confidence)
 
     def _repeated(self) -> Iterator[Record]:
         piloted = {record.case: record for record in self.records}
@@ -96,9 +117,11 @@ class Forecast:
             return
         baseline = Column(**estimate["recipe"]["columns"][-1])
         values = self._pilot.values(baseline)
-        for end, name, direction in (("min", "floor", "fall"), ("max", "ceiling", "rise")):
+        is_mean = estimate["recipe"]["operation"] == "mean"
+        wanted = {check["kind"] for check in estimate["checks"]} if is_mean else set()
+        for end, name, direction, kind in EXTREMES:
             limit = end == "max" if values.dtype == bool else getattr(values, end)().item()
-            if np.mean(values == limit) >= PINNED_SHARE:
+            if np.mean(values == limit) >= PINNED_SHARE and kind not in wanted:
                 yield (
                     f"{name}: {baseline.metric} of {baseline.cell} was {limit} in "
                     f"{np.sum(values == limit)} of {len(values)} pilot episodes, so it has little "
@@ -128,26 +151,20 @@ def _demands_an_effect(check: Json) -> bool:
     return kind == "excludes" or {"at_least": bound >= 0, "at_most": bound <= 0}.get(kind, False)
 
 
-def _prospect(estimate: Estimate, check: Json, z: float, power: float) -> str:
-    below, above = estimate.point - estimate.low, estimate.high - estimate.point
-    if estimate.caveat or not math.isfinite(below + above):
-        return f"cannot pass: {estimate.caveat or 'the interval is unbounded'}"
-    normal, kind, bounds = NormalDist(), check["kind"], check["bounds"]
+def _described(prospect: Prospect, truth: float, check: Json, power: float) -> str:
+    kind, bounds = check["kind"], check["bounds"]
     least = -math.inf if kind == "at_most" or bounds[0] is None else bounds[0]
     most = math.inf if kind == "at_least" or bounds[-1] is None else bounds[-1]
-    stretch = 1 + normal.inv_cdf(power) / z
-    start, end = least + stretch * below, most - stretch * above
-    misses = [
-        normal.cdf(z - z * gap / max(reach, 1e-12))
-        for gap, reach in ((estimate.point - least, below), (most - estimate.point, above))
-    ]
+    ends = (least, 1), (most, -1)
+    chance = sum(1 if math.isinf(end[0]) else prospect.clears(truth, *end) for end in ends)
+    start, stop = (prospect.truth_needed(*end, power) for end in ends)
     if kind == "excludes":
-        chance = 2 - sum(misses)
-        needs = f"smallest detectable effect {stretch * max(below, above):.3g}"
+        effects = [abs(each - least) for each in (start, stop) if each is not None]
+        needs = f"smallest detectable effect {min(effects):.3g}" if effects else "too few seeds"
+    elif start is None or stop is None or start > stop:
+        needs = "the margin is too narrow"
     else:
-        chance = max(0, 1 - sum(misses))
-        span = {"at_least": f"above {start:.3g}", "at_most": f"below {end:.3g}"}
-        needs = f"needs a true value {span.get(kind, f'from {start:.3g} to {end:.3g}')}"
-        if start > end:
-            needs = "the margin is too narrow"
+        span = {"at_least": f"above {start:.3g}", "at_most": f"below {stop:.3g}"}
+        needs = f"needs a true value {span.get(kind, f'from {start:.3g} to {stop:.3g}')}"
+    chance = chance if kind == "excludes" else max(0, chance - 1)
     return f"power {chance:.0%} if the pilot is typical; {needs} for {power:.0%} power"

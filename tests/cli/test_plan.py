@@ -8,6 +8,7 @@ from statsmodels.stats.power import NormalIndPower
 
 from pytest_simgate.cli import main
 from pytest_simgate.stats import intervals, power, proportions
+from pytest_simgate.stats.prospect import Prospect
 
 SUITE = """
 import random
@@ -46,14 +47,23 @@ def number(pattern, text):
     return float(re.search(pattern, text)[1].replace(",", ""))
 
 
-def test_a_suite_is_piloted_on_burned_seeds_past_its_stops(tmp_path):
-    (tmp_path / "test_screen.py").write_text(SUITE)
+def planned(folder, suite):
+    (folder / "test_screen.py").write_text(suite)
     command = [sys.executable, "-m", "pytest_simgate.cli", "plan", "."]
-    said = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=True).stdout
-    assert "burned seeds: 500-509" in said and "errored" not in said
+    return subprocess.run(command, cwd=folder, capture_output=True, text=True)
+
+
+def test_nothing_is_projected_from_a_pilot_that_crashed(tmp_path):
+    done = planned(tmp_path, SUITE.replace("case.seed >= 500", "case.seed != 503, 'no driver'"))
+    assert done.returncode == 2 and "seed503: no driver" in done.stderr
+
+
+def test_a_suite_is_piloted_on_burned_seeds_past_its_stops(tmp_path):
+    said = planned(tmp_path, SUITE).stdout
+    assert "burned seeds: 500-509" in said
     assert re.search(r"screen/control +25 ", said) and re.search(r"total +325 +0:00:0", said)
     assert "floor: success of base" in said and "weak control: black has 25 seeds" in said
-    assert "the margin is too narrow" in said
+    assert "the margin is too narrow" in said and "at least -0.1: power 100%" in said
     # The pilot's spread is 1.02, so the standard error is 0.102 at 100 seeds and 0.204 at 25.
     assert number(r"at least -0.3: power (\d+)%", said) == pytest.approx(84, abs=5)
     assert number(r"smallest detectable effect ([\d.]+)", said) == pytest.approx(0.66, abs=0.08)
@@ -97,6 +107,21 @@ def test_exact_power_is_how_often_the_gate_passes():
     wins, losses, _ = np.random.default_rng(0).multinomial(80, [0.15, 0.1, 0.75], 20_000).T
     passed = proportions.tango(wins, losses, 80, 0.95)[0] >= -0.05
     assert power.success_power(80, 0.15, 0.1, 0.05) == pytest.approx(passed.mean(), abs=0.01)
+
+
+def test_a_rate_near_zero_is_forecast_exactly():
+    # At 20 seeds only 0 or 1 successes give a Wilson interval under 0.25.
+    prospect = Prospect.of_rate(20, 0.95)
+    assert prospect.clears(0, 0.25, -1) == prospect.clears(1, 0.75, 1) == 1
+    needed = prospect.truth_needed(0.25, -1, 0.9)
+    assert (1 - needed) ** 20 + 20 * needed * (1 - needed) ** 19 == pytest.approx(0.9, abs=0.002)
+    assert prospect.truth_needed(0.1, -1, 0.9) is None
+
+
+def test_pairs_are_forecast_alike_in_both_directions():
+    prospect = Prospect.of_pairs(220, 0.2, 0.95)
+    assert prospect.truth_needed(-0.1, 1, 0.9) == pytest.approx(0, abs=0.003)
+    assert prospect.truth_needed(0.1, -1, 0.9) == pytest.approx(0, abs=0.003)
 
 
 def test_the_suggested_seeds_would_just_settle_it():
