@@ -52,17 +52,17 @@ class PrefixReplay:
         return self._left.popleft() if self._left else self._live(observation)
 
 
-def prefix_faults(leader: Trace, follower: Trace, rows: Mapping[str, int]) -> list[str]:
-    """Why the first `rows[name]` rows of each named array do not hash alike; empty if they do."""
-    faults = []
+def prefix_faults(leader: Trace, follower: Trace, rows: Mapping[str, int]) -> dict[str, str]:
+    """The arrays whose first `rows[name]` rows do not hash alike, each with the reason."""
+    faults = {}
     for name, count in rows.items():
         led, followed = leader[name][:count], follower[name][:count]
         if min(len(led), len(followed)) < count:
-            faults.append(f"{name} end after {min(len(led), len(followed))} of {count} rows")
+            faults[name] = f"end after {min(len(led), len(followed))} of {count} rows"
         elif _sha256(led) != _sha256(followed):
             row = next(row for row in range(count) if _sha256(led[row]) != _sha256(followed[row]))
-            faults.append(
-                f"{name} differ from tick {row} "
+            faults[name] = (
+                f"differ from tick {row} "
                 f"(sha256 {_sha256(followed)[:12]}, the leader's {_sha256(led)[:12]})"
             )
     return faults

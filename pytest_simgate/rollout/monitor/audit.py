@@ -6,6 +6,8 @@ from pytest_simgate.rollout.monitor.protocol import Monitor
 from pytest_simgate.rollout.monitor.supervision import DEFAULT_RECOVERY, Phase, Recovery
 from pytest_simgate.rollout.replay import Trace, prefix_faults
 
+PAIRING_CHECKS = ("proposals", "states", "first_refusal")
+
 
 def refusal_ticks(trace: Trace) -> list[int]:
     return np.flatnonzero(trace["phases"] == Phase.REFUSED).tolist()
@@ -17,13 +19,13 @@ def shared_ticks(shadow: Trace) -> int:
     return refused[0] + 1 if refused else len(shadow["phases"])
 
 
-def pairing_faults(shadow: Trace, follower: Trace) -> list[str]:
-    """Why the follower is not the shadow episode's exact counterfactual."""
+def pairing_faults(shadow: Trace, follower: Trace) -> dict[str, str]:
+    """Why the follower is not the shadow episode's exact counterfactual, by PAIRING_CHECKS."""
     ticks, first = shared_ticks(shadow), refusal_ticks(shadow)[:1]
     # The state after a refused command is where the arms are meant to part.
     faults = prefix_faults(shadow, follower, {"proposals": ticks, "states": ticks + (not first)})
     if (own := refusal_ticks(follower)[:1]) != first:
-        faults.append(f"first refusal at tick {own or 'none'}, the shadow's at {first or 'none'}")
+        faults["first_refusal"] = f"at tick {own or 'none'}, the shadow's at {first or 'none'}"
     return faults
 
 

@@ -137,17 +137,17 @@ def test_replay_pairs_a_policy_that_samples(run, mode, fault):
 
     assert not audit.pairing_faults(shadow, run(mode, policy=live, fault=fault, shadow=shadow))
     assert asked[:1] == ([fault.tick + 12] if fault and mode == "recover" else [])
-    assert "proposals differ from tick 0" in audit.pairing_faults(shadow, run(mode, fault=fault))[0]
+    assert "from tick 0" in audit.pairing_faults(shadow, run(mode, fault=fault))["proposals"]
 
 
 def test_a_pair_fails_with_its_reason(run, arm):
     shadow = run("shadow", fault=SPIKE)
     drifted = run("recover", simulator=arm(creep_rad=1e-15), fault=SPIKE, shadow=shadow)
-    assert "states differ from tick 1" in audit.pairing_faults(shadow, drifted)[0]
+    assert "differ from tick 1" in audit.pairing_faults(shadow, drifted)["states"]
     unspiked = run("recover", shadow=shadow)
-    assert "first refusal at tick none" in audit.pairing_faults(shadow, unspiked)[-1]
+    assert "at tick none" in audit.pairing_faults(shadow, unspiked)["first_refusal"]
     cut = shadow | {"states": shadow["states"][:3]}
-    assert audit.pairing_faults(shadow, cut) == ["states end after 3 of 8 rows"]
+    assert audit.pairing_faults(shadow, cut) == {"states": "end after 3 of 8 rows"}
 
 
 def test_state_bias_alternates_on_chunks_two_and_three_of_every_episode():
