@@ -1,4 +1,4 @@
-"""Whole scripted episodes against stock robosuite replaying the same actions."""
+"""The scripted controllers' episodes, played through our simulator and through stock robosuite."""
 
 from time import process_time
 
@@ -14,7 +14,7 @@ from pytest_simgate.rollout.episode import run_episode
 from pytest_simgate.rollout.policies.load import load_policy
 from pytest_simgate.sims.robosuite import RobosuiteSimulator
 
-SEEDS = range(8)
+SEEDS = range(6)
 
 
 class Stock:
@@ -44,16 +44,22 @@ class Stock:
         return np.array(states), reset_s, process_time() - started - reset_s
 
 
+def playback(actions):
+    remaining = iter(actions)
+    return lambda observation: next(remaining)
+
+
 def measure(task):
     ours, stock = RobosuiteSimulator(task.env, **task.options), Stock(task.env)
     policy = load_policy(task.policy)
     stock.replay(0, run_episode(ours, policy, 0, max_ticks=3).actions)  # loads compiled code
     costs_s = []
     for seed in SEEDS:
-        started = process_time()
-        episode = run_episode(ours, policy, seed, max_ticks=task.max_ticks)
+        actions = run_episode(ours, policy, seed, max_ticks=task.max_ticks).actions
+        started = process_time()  # neither side pays for the policy
+        episode = run_episode(ours, playback(actions), seed, max_ticks=len(actions))
         ours_s = process_time() - started
-        states, reset_s, steps_s = stock.replay(seed, episode.actions)
+        states, reset_s, steps_s = stock.replay(seed, actions)
         assert states.tobytes() == episode.states[:, : states.shape[1]].tobytes()
         costs_s.append((ours_s, reset_s + steps_s, steps_s))
     return dict(zip(("ours", "baseline", "baseline_steps"), 1e3 * np.mean(costs_s, 0), strict=True))

@@ -11,11 +11,13 @@ from robosuite.controllers.parts.gripper.simple_grip import SimpleGripController
 from robosuite.environments.robot_env import RobotEnv
 from robosuite.robots import FixedBaseRobot
 from robosuite.utils import observables
+from robosuite.utils.transform_utils import axisangle2quat, make_pose, pose_inv, quat2mat
 
 from pytest_simgate.rollout.observation import Array
 from pytest_simgate.sims.robosuite.osc import ArmControl
 
 _REPLACED_METHODS = ("step", "_pre_action", "_post_action", "_update_observables")
+_USUAL_MODES = ("OSC_POSE", "fixed", "delta", "base", "achieved")
 
 
 def why_not_covered(env: Any) -> str | None:
@@ -45,7 +47,7 @@ def why_not_covered(env: Any) -> str | None:
 
 
 class FastStep:
-    """Steps an environment for which `why_not_covered` finds nothing."""
+    """Steps one episode of an environment for which `why_not_covered` finds nothing."""
 
     def __init__(self, env: Any) -> None:
         self._env, self._robot = env, env.robots[0]
@@ -53,9 +55,13 @@ class FastStep:
         self._arm_name, self._gripper_name = self._robot.part_controllers
         self._arm = ArmControl(self._robot, self._arm_name)
         self._hand = self._robot.eef_site_id[self._arm_name]
+        self._hand_pose, self._last_grip = np.eye(4), b""
+        base = self._robot.composite_controller.get_controller_base_pose(self._arm_name)
+        self._world_to_base = pose_inv(make_pose(*base))
         self._fingers = np.array(self._robot._ref_actuators_indexes_dict[self._gripper_name])
         self._finger_limits = self._model.actuator_ctrlrange[self._fingers].T
         self._substeps = int(env.control_timestep / env.model_timestep)
+        self._model.vis.global_.bvactive = 0  # spares each step the wiping of a large debug buffer
         # robosuite's rewards change nothing. A user's may keep score for its success check, and
         # read the robot's `recent_*` buffers, which only the stock controller fills.
         self._has_own_reward = not type(env).reward.__module__.startswith("robosuite.")
@@ -83,11 +89,27 @@ class FastStep:
 
     def _set_goal(self, action: Array) -> None:
         parts = self._robot.part_controllers
-        arm = parts[self._arm_name]
+        slices = self._robot.composite_controller._action_split_indexes
+        self._aim_arm(parts[self._arm_name], action[slice(*slices[self._arm_name])])
+        grip = self._robot.gripper[self._arm_name].format_action(
+            action[slice(*slices[self._gripper_name])]
+        )
+        if (grip_bytes := np.asarray(grip).tobytes()) != self._last_grip:  # mostly open or shut
+            self._last_grip = grip_bytes
+            parts[self._gripper_name].set_goal(grip)
+            fingers = parts[self._gripper_name].run_controller()
+            self._data.ctrl[self._fingers] = np.clip(fingers, *self._finger_limits)
+
+    def _aim_arm(self, arm: Any, action: Array) -> None:
         # A goal needs only the hand's pose out of all that the controller would read.
-        arm.ref_pos[:] = self._data.site_xpos[self._hand]
-        arm.ref_ori_mat[:] = self._data.site_xmat[self._hand].reshape(3, 3)
-        arm.new_update = False
-        self._robot.composite_controller.set_goal(action)
-        fingers = parts[self._gripper_name].run_controller()
-        self._data.ctrl[self._fingers] = np.clip(fingers, *self._finger_limits)
+        pose = self._hand_pose
+        pose[:3, 3] = self._data.site_xpos[self._hand]
+        pose[:3, :3] = self._data.site_xmat[self._hand].reshape(3, 3)
+        modes = arm.name, arm.impedance_mode, arm.input_type, arm.input_ref_frame
+        if (*modes, arm._goal_update_mode) == _USUAL_MODES:
+            delta, from_base = arm.scale_action(action), self._world_to_base.dot(pose)
+            arm.goal_pos = from_base[:3, 3] + delta[:3]
+            arm.goal_ori = np.dot(quat2mat(axisangle2quat(delta[3:])), from_base[:3, :3])
+        else:
+            arm.ref_pos[:], arm.ref_ori_mat[:], arm.new_update = pose[:3, 3], pose[:3, :3], False
+            arm.set_goal(action)

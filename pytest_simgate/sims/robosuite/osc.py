@@ -5,6 +5,8 @@ matrices in numpy and others in numba, and the two ship different BLAS builds, s
 stays on the side where robosuite has it.
 """
 
+from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import mujoco
@@ -13,6 +15,8 @@ import numpy as np
 from robosuite.utils.control_utils import nullspace_torques, opspace_matrices, orientation_error
 
 from pytest_simgate.rollout.observation import Array
+
+_NO_SENSORS = int(mujoco.mjtDisableBit.mjDSBL_SENSOR)
 
 
 class ArmControl:
@@ -46,6 +50,11 @@ class ArmControl:
         fields["limits"][:] = self._model.actuator_ctrlrange[actuators]
         fields["inertia_index"][:] = _sparse_inertia_index(self._model)[np.ix_(dofs, dofs)]
 
+        data = self._data
+        hand = data.site_xpos[self._site], data.site_xmat[self._site].reshape(3, 3)
+        self._solve = _bound(_solve_task_space, self._record, data.qpos, data.qvel, data.qM, *hand)
+        self._write = _bound(_write_torques, self._record, data.qfrc_bias, data.ctrl)
+
     def aim(self) -> None:
         """Take over the controller's goal and gains. A fixed base holds them for a whole tick."""
         controller, fields = self._robot.part_controllers[self._arm], self._fields
@@ -59,30 +68,35 @@ class ArmControl:
 
     def drive(self, substeps: int) -> None:
         """Set the torques and finish the begun substep, then run the rest of `substeps`."""
-        model, data, site, record, fields = (
-            self._model, self._data, self._site, self._record, self._fields
-        )  # fmt: skip
-        qpos, qvel, inertia, bias, ctrl = data.qpos, data.qvel, data.qM, data.qfrc_bias, data.ctrl
-        hand_pos, hand_ori = data.site_xpos[site], data.site_xmat[site].reshape(3, 3)
+        model, data, fields, qvel = self._model, self._data, self._fields, self._data.qvel
         (jac_pos, jac_ori), (linear, angular), (push, turn), (force, torque) = (
             (fields[name][:3], fields[name][3:])
             for name in ("jacobian", "twist", "acceleration", "wrench")
         )
         lambda_pos, lambda_ori = fields["lambda_transposed"].transpose(0, 2, 1)
         arm_jacobian_t, wrench = fields["arm_jacobian"].T, fields["wrench"]
-        task_torques = fields["task_torques"]
+        # Sensors move nothing, and only their last reading of a tick can be observed.
+        flags = model.opt.disableflags
+        model.opt.disableflags = flags | _NO_SENSORS
         for substep in range(substeps):
+            if substep == substeps - 1:
+                model.opt.disableflags = flags
             if substep:
                 mujoco.mj_step1(model, data)
-            mujoco.mj_jacSite(model, data, jac_pos, jac_ori, site)
+            mujoco.mj_jacSite(model, data, jac_pos, jac_ori, self._site)
             jac_pos.dot(qvel, linear)
             jac_ori.dot(qvel, angular)
-            _solve_task_space(record, qpos, qvel, inertia, hand_pos, hand_ori)
+            self._solve()
             lambda_pos.dot(push, force)
             lambda_ori.dot(turn, torque)
-            arm_jacobian_t.dot(wrench, task_torques)
-            _write_torques(record, bias, ctrl)
+            arm_jacobian_t.dot(wrench, fields["task_torques"])
+            self._write()
             mujoco.mj_step2(model, data)
+
+
+def _bound(kernel: Any, *arrays: Array) -> Callable[[], None]:
+    """The kernel on these very arrays, without numba working out their types on each call."""
+    return partial(kernel.compile(tuple(map(numba.typeof, arrays))), *arrays)
 
 
 def _sparse_inertia_index(model: mujoco.MjModel) -> Array:
