@@ -1,0 +1,101 @@
+"""An estimate against its bounds, at the end and at each sequential look."""
+
+import math
+from collections.abc import Sequence
+
+from pytest_simgate.report import palette
+from pytest_simgate.report.svg import Drawing, Scale
+from pytest_simgate.results.describe import Json, interval_text
+
+_NO_CHANGE = {"difference": 0.0, "auroc_difference": 0.0, "ratio": 1.0}
+
+
+def interval_picture(estimate: Json) -> Drawing:
+    drawing = Drawing(460, 112, f"{estimate['label']} = {interval_text(estimate)}")
+    scale = Scale(_extent([estimate]), 20, 440)
+    _draw_across(drawing, estimate, scale, 22, 70)
+    for bound in _bounds(estimate):
+        drawing.text(scale(bound), 15, f"bound {bound:g}")
+    if _allowed_spans(estimate):
+        drawing.text(24, 66, "shaded: where the check holds", "start", font_size=10, opacity=0.7)
+    drawing.x_axis(scale, 70, f"{estimate['label']}, {estimate['confidence'] * 100:g}% interval")
+    return drawing
+
+
+def thumbnail(estimate: Json) -> Drawing:
+    drawing = Drawing(130, 20, f"{estimate['label']} = {interval_text(estimate)}")
+    _draw_across(drawing, estimate, Scale(_extent([estimate]), 1, 129), 0, 20)
+    return drawing
+
+
+def sequential_path(looks: Sequence[Json]) -> Drawing:
+    last = looks[-1]
+    drawing = Drawing(460, 230, f"{last['label']} at each look")
+    x, y = Scale([0, *(look["n"] for look in looks)], 60, 440), Scale(_extent(looks), 190, 20)
+    drawing.text(60, 13, "The interval at each look", "start", font_weight=600)
+    for low, high in _allowed_spans(last):
+        _shade(drawing, x.start_px, y(high), x.end_px, y(low))
+    drawing.x_axis(x, 190, "seeds so far")
+    drawing.y_axis(y, x, last["label"].partition(":")[0])
+    for bound in _bounds(last):
+        drawing.line(60, y(bound), 440, y(bound), "currentColor", stroke_dasharray="5 3")
+    for look in looks:
+        low, high = _ends(look)
+        drawing.line(x(look["n"]), y(low), x(look["n"]), y(high), _ink(look), stroke_width=3)
+        if look["point"] is not None:
+            drawing.add("circle", cx=x(look["n"]), cy=y(look["point"]), r=3.5)
+    return drawing
+
+
+def _draw_across(drawing: Drawing, estimate: Json, scale: Scale, top: int, bottom: int) -> None:
+    for low, high in _allowed_spans(estimate):
+        _shade(drawing, scale(low), top, scale(high), bottom)
+    if (null := _NO_CHANGE.get(estimate["recipe"]["operation"])) is not None:
+        drawing.line(scale(null), top, scale(null), bottom, palette.GREY)
+    for bound in _bounds(estimate):
+        x = scale(bound)
+        drawing.line(x, top, x, bottom, "currentColor", stroke_dasharray="5 3", stroke_width=1.5)
+    low, high = _ends(estimate)
+    middle = (top + bottom) / 2
+    drawing.line(scale(low), middle, scale(high), middle, _ink(estimate), stroke_width=5)
+    for end, arrow in ((low, "◂"), (high, "▸")):
+        if math.isinf(end):
+            drawing.text(scale(end), middle + 6, arrow, font_size=20, fill=_ink(estimate))
+    if estimate["point"] is not None:
+        drawing.add("circle", cx=scale(estimate["point"]), cy=middle, r=4.5)
+
+
+def _shade(drawing: Drawing, left: float, top: float, right: float, bottom: float) -> None:
+    size = {"width": right - left, "height": bottom - top}
+    drawing.add("rect", x=left, y=top, **size, fill=palette.GREEN, opacity=0.16)
+
+
+def _ends(estimate: Json) -> tuple[float, float]:
+    low, high = estimate["low"], estimate["high"]
+    return -math.inf if low is None else low, math.inf if high is None else high
+
+
+def _bounds(estimate: Json) -> list[float]:
+    return sorted({b for check in estimate["checks"] for b in check["bounds"] if b is not None})
+
+
+def _extent(estimates: Sequence[Json]) -> list[float | None]:
+    last = estimates[-1]
+    ends = [each[key] for each in estimates for key in ("low", "point", "high")]
+    return [*ends, *_bounds(last), _NO_CHANGE.get(last["recipe"]["operation"])]
+
+
+def _allowed_spans(estimate: Json) -> list[tuple[float, float]]:
+    spans = []
+    for check in estimate["checks"]:
+        kind, bounds = check["kind"], check["bounds"]
+        low = bounds[0] if kind in ("at_least", "within") else None
+        high = bounds[-1] if kind in ("at_most", "within") else None
+        if low is not None or high is not None:
+            spans.append(_ends({"low": low, "high": high}))
+    return spans
+
+
+def _ink(estimate: Json) -> str:
+    outcomes = {check["outcome"] for check in estimate["checks"]}
+    return palette.OUTCOMES[outcomes.pop()] if len(outcomes) == 1 else palette.BLUE

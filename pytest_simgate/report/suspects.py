@@ -1,0 +1,65 @@
+"""The cases behind a gate's numbers: which to show, and where a pair's episodes part."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from pytest_simgate.design.design import Case
+from pytest_simgate.report.run import Run, metric_text
+from pytest_simgate.results.describe import Json, mover_case
+from pytest_simgate.results.table import Column
+from pytest_simgate.results.traces import Trace, unpack
+
+Shot = tuple[Case, ...]  # one case, or a case beside its baseline
+
+
+class Suspect(NamedTuple):
+    shot: Shot
+    why: str
+
+
+def movers(estimate: Json) -> Iterator[Suspect]:
+    columns = [Column(**column) for column in estimate["recipe"]["columns"]]
+    for mover in estimate["movers"]:
+        shot = tuple(dict.fromkeys(mover_case(estimate, mover, i) for i in range(len(columns))))
+        values = " against ".join(
+            f"{metric_text(value)} in {column.cell}"
+            for value, column in zip(mover["values"], columns, strict=True)
+        )
+        yield Suspect(shot, f"{columns[0].metric}: {values}")
+
+
+def offenders(check: Json) -> Iterator[Suspect]:
+    others = [Column(**column) for column in check["recipe"]["columns"][1:]]
+    for case in (Case(**each) for each in check["cases"]):
+        partners = (Case(other.experiment, case.seed, other.arm, other.tier) for other in others)
+        yield Suspect(tuple(dict.fromkeys([case, *partners])), "breaks this check")
+
+
+def requested(gate: Json) -> Iterator[Suspect]:
+    return (Suspect((Case(**case),), "") for case in gate["films"])
+
+
+def load_trace(run: Run, case: Case) -> Trace:
+    return unpack(run.folder.trace_path(run.records[case]).read_bytes())
+
+
+def first_divergent_tick(one: Trace, other: Trace) -> int | None:
+    """The first row at which the states differ or one trace has ended. Row 0 is the reset."""
+    states = one["states"], other["states"]
+    if states[0].shape[1:] != states[1].shape[1:]:
+        return 0
+    ticks = min(map(len, states))
+    first, second = (each[:ticks].reshape(ticks, -1) for each in states)
+    differs = np.flatnonzero((first != second).any(axis=1))
+    if differs.size:
+        return int(differs[0])
+    return None if len(states[0]) == len(states[1]) else ticks
+
+
+def divergence_text(run: Run, shot: Shot) -> str:
+    if len(shot) != 2 or not all(map(run.trace_sha256, shot)):
+        return ""
+    tick = first_divergent_tick(*(load_trace(run, case) for case in shot))
+    return "the states never diverge" if tick is None else f"first diverge at tick {tick}"
