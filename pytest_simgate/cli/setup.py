@@ -1,6 +1,7 @@
 """Install the Allure generator, and a Vulkan driver if SAPIEN has none, into the user's cache."""
 
 import argparse
+from collections.abc import Callable
 from importlib.util import find_spec
 
 from pytest_simgate.errors import SetupError
@@ -13,9 +14,19 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> int:
     from pytest_simgate.report import generator
 
-    if find_spec("sapien"):  # first, since no episode runs without it
-        print(f"Vulkan driver: {_working_driver()}", flush=True)
-    print(f"Allure {generator.ALLURE_VERSION}: {generator.install()}")
+    steps: dict[str, Callable[[], object]] = {
+        f"Allure {generator.ALLURE_VERSION}": generator.install
+    }
+    if find_spec("sapien"):
+        steps["Vulkan driver"] = _working_driver
+    failures = []
+    for name, step in steps.items():
+        try:
+            print(f"{name}: {step()}", flush=True)
+        except SetupError as error:  # each is of use without the other
+            failures.append(str(error))
+    if failures:
+        raise SetupError("\n".join(failures))
     return 0
 
 

@@ -1,4 +1,4 @@
-"""Catches `allure.attach`, so that attachments travel home with the item's outcome."""
+"""Sends `allure.attach` home with the item's outcome, and files --alluredir's results."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -7,8 +7,10 @@ from typing import Any
 
 import allure_commons
 import pytest
+from allure_commons.model2 import Label, Parameter, StatusDetails, TestResult
 
 from pytest_simgate.plugin.attempt import Attempt
+from pytest_simgate.report import allure_labels
 
 
 class _Catcher:
@@ -30,6 +32,35 @@ class _Catcher:
         self.attach_data(
             path.read_bytes(), name or path.name, attachment_type, extension or path.suffix[1:]
         )
+
+    @allure_commons.hookimpl(tryfirst=True)  # before it is written
+    def report_result(self, result: TestResult) -> None:
+        if self.attempt:
+            _file_result(result, self.attempt)
+
+
+def _file_result(result: TestResult, attempt: Attempt) -> None:
+    """As in the run folder's own results, while keeping the user's steps, labels and links."""
+    step = attempt.step
+    stage = step.stage.partition("/")[2]
+    if step.case:
+        filed = allure_labels.of_case(step.case, stage)
+        metrics = attempt.recorder.metrics if attempt.recorder and not attempt.setback else {}
+        filed["parameters"] += [allure_labels.parameter(*each) for each in metrics.items()]
+    else:
+        filed = allure_labels.of_gate(step.id, step.experiment, stage, step.kind)
+    own = [each for each in result.labels if each.name not in allure_labels.SUITE_LABELS]
+    taken = {each.name for each in own} - {"tag"}
+    result.labels = own + [Label(**each) for each in filed["labels"] if each["name"] not in taken]
+    kept = [each for each in result.parameters if each.name not in ("case", "simgate_role")]
+    result.parameters = kept + [Parameter(**each) for each in filed["parameters"]]
+    result.testCaseId, result.historyId = filed["testCaseId"], filed["historyId"]
+    result.titlePath = filed["titlePath"]
+    if attempt.setback and "skip" not in attempt.brief:
+        outcome = allure_labels.outcome(*attempt.setback)
+        result.status = outcome["status"]
+        result.statusDetails = result.statusDetails or StatusDetails()
+        result.statusDetails.message = outcome["statusDetails"]["message"]
 
 
 _CATCHER = _Catcher()

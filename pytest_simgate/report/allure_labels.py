@@ -22,7 +22,7 @@ CATEGORIES = [
         ("error", "Cases that crashed or timed out"),
     )
 ]
-_SUITE_LABELS = ("parentSuite", "suite", "subSuite")
+SUITE_LABELS = ("parentSuite", "suite", "subSuite")
 
 
 def outcome(status: str, message: str) -> dict[str, Any]:
@@ -54,7 +54,7 @@ def parameter(name: str, value: object) -> dict[str, Any]:
 
 
 def _filed(key: str, path: list[str], labels: dict[str, str]) -> dict[str, Any]:
-    suites = dict(zip(_SUITE_LABELS, [*path[:2], " / ".join(path[2:])], strict=True))
+    suites = dict(zip(SUITE_LABELS, [*path[:2], " / ".join(path[2:])], strict=True))
     return {
         "testCaseId": key,
         "historyId": key,

@@ -93,7 +93,7 @@ class AllureResults:
         elif status in ("failed", "inconclusive"):
             lines = explain_gate(gate, run.summary["rerun"], run.designs)
             if (blamed := card.headline) and not blamed.is_settled:
-                message = f"{blamed.label} {blamed.value}; {'; '.join(blamed.checks)}\n\n{message}"
+                message = f"{blamed.label} {blamed.value}; {'; '.join(blamed.checks)}"
         pictures = [
             (f"{each.label}: {subject}", picture.file())
             for each in card.measurements
@@ -105,6 +105,8 @@ class AllureResults:
             "name": name,
             "fullName": gate["id"],
         }
+        if gate["message"] and message != gate["message"]:
+            result["statusDetails"]["trace"] = gate["message"]
         self._write(result, gate["duration_s"], [gate["description"], *lines], card.media, pictures)
 
     def _write_case(self, record: Record) -> None:

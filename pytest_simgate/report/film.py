@@ -62,7 +62,7 @@ class _Panel:
         self._header = self._draw_header(case, run.records[case].metrics)
 
     def _draw_header(self, case: Case, metrics: dict[str, bool | int | float]) -> Image.Image:
-        header = Image.new("RGB", (self.size[0], (1 + _METRIC_LINES) * _LINE_PX + 4), palette.INK)
+        header = Image.new("RGB", (self.size[0], (1 + _METRIC_LINES) * _LINE_PX + 2), palette.INK)
         outcome = "  ".join(f"{name}={metric_text(value)}" for name, value in metrics.items())
         lines = textwrap.wrap(
             outcome, self.size[0] // 7, max_lines=_METRIC_LINES, placeholder="..."
@@ -75,17 +75,17 @@ class _Panel:
     def draw(self, index: int, divergent_tick: int | None) -> Image.Image:
         last = len(self.frames) - 1
         tick = round(min(index, last) * self.last_tick / max(last, 1))
-        top = self._header.height + self.size[1]
-        panel = Image.new("RGB", (self.size[0], top + _LINE_PX + 3), palette.INK)
+        # Every label is above the frame, since a player's controls cover the bottom.
+        top = self._header.height + _LINE_PX + 2
+        panel = Image.new("RGB", (self.size[0], top + self.size[1]), palette.INK)
         panel.paste(self._header)
-        frame = Image.fromarray(self.frames[min(index, last)])
-        panel.paste(frame.resize(self.size), (0, self._header.height))
-        footer, ink = f"tick {tick} of {self.last_tick}" + "  (ended)" * (index > last), "white"
+        panel.paste(Image.fromarray(self.frames[min(index, last)]).resize(self.size), (0, top))
+        clock, ink = f"tick {tick} of {self.last_tick}" + "  (ended)" * (index > last), "white"
         if divergent_tick is not None:
             has_diverged = tick >= divergent_tick
-            footer += f"    diverge{'d' * has_diverged} at tick {divergent_tick}"
+            clock += f"    diverge{'d' * has_diverged} at tick {divergent_tick}"
             ink = palette.ORANGE if has_diverged else ink
-        ImageDraw.Draw(panel).text((5, top + 2), footer, ink, _FONT)
+        ImageDraw.Draw(panel).text((5, self._header.height), clock, ink, _FONT)
         return panel
 
 

@@ -11,13 +11,14 @@ _NO_CHANGE = {"difference": 0.0, "auroc_difference": 0.0, "ratio": 1.0}
 
 
 def interval_picture(estimate: Json) -> Drawing:
-    drawing = Drawing(460, 112, f"{estimate['label']} = {interval_text(estimate)}")
+    drawing = Drawing(460, 124, f"{estimate['label']} = {interval_text(estimate)}")
     scale = Scale(_extent([estimate]), 20, 440)
     _draw_across(drawing, estimate, scale, 22, 70)
     for bound in _bounds(estimate):
         drawing.text(scale(bound), 15, f"bound {bound:g}")
     if _allowed_spans(estimate):
-        drawing.text(24, 66, "shaded: where the check holds", "start", font_size=10, opacity=0.7)
+        key = "the check holds if the whole interval is in the shade"
+        drawing.text(230, 118, key, font_size=11, opacity=0.7)
     drawing.x_axis(scale, 70, f"{estimate['label']}, {estimate['confidence'] * 100:g}% interval")
     return drawing
 

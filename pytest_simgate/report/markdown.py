@@ -37,7 +37,8 @@ def _lines(run: Run) -> Iterator[str]:
         if design.question:
             yield f"**{_text(design.question)}**\n"
         if finding and finding["verdict"]:
-            yield f"Verdict of {_code(name)}: {_code(finding['verdict'])}. {_text(finding['sentence'])}\n"
+            verdict, sentence = _code(finding["verdict"]), _text(finding["sentence"])
+            yield f"Verdict of {_code(name)}: {verdict}. {sentence}\n"
         elif finding:
             yield f"{_code(name)}: {_text(finding['message'] or 'no verdict')}\n"
     if run.gates:

@@ -40,7 +40,7 @@ class Drawing:
         self.width_px, self.height_px, self.description = width_px, height_px, description
         self._parts: list[Markup] = []
 
-    def add(self, tag: str, content: str = "", **attributes: object) -> None:
+    def add(self, tag: str, content: str = "", /, **attributes: object) -> None:
         self._parts.append(_element(tag, content, attributes))
 
     def line(self, x1: float, y1: float, x2: float, y2: float, ink: str, **more: object) -> None:

@@ -1,12 +1,12 @@
 (() => {
   const overview = document.getElementById("simgate");
   for (const element of overview.querySelectorAll("[data-media]")) {
-    const bytes = Uint8Array.from(atob(simgateMedia[element.dataset.media]), (c) => c.charCodeAt(0));
-    const type = element.dataset.type;
+    const [encoded, type] = [simgateMedia[element.dataset.media], element.dataset.type];
+    const bytes = () => Uint8Array.from(atob(encoded), (each) => each.charCodeAt(0));
     // An SVG opened from a blob address could run its scripts as this page.
     const address = type.startsWith("image/")
-      ? `data:${type};base64,${simgateMedia[element.dataset.media]}`
-      : URL.createObjectURL(new Blob([bytes], { type }));
+      ? `data:${type};base64,${encoded}`
+      : URL.createObjectURL(new Blob([bytes()], { type }));
     element[element.tagName === "A" ? "href" : "src"] = address;
   }
   overview.addEventListener("click", (event) => {
@@ -17,9 +17,21 @@
     target.scrollIntoView();
   });
   // Allure owns the address after the #. On its inner pages only the decision and notices stay.
-  const follow = () => overview.classList.toggle("aside", /^#\/?./.test(location.hash));
+  let leftAtPx = 0;
+  const follow = () => {
+    const isAside = /^#\/?[^/]/.test(location.hash);
+    if (isAside === overview.classList.contains("aside")) return;
+    if (isAside) leftAtPx = scrollY;
+    overview.classList.toggle("aside", isAside);
+    scrollTo(0, isAside ? 0 : leftAtPx);
+  };
   for (const name of ["hashchange", "popstate", "pushState", "replaceState"]) {
     addEventListener(name, follow);
   }
   follow();
+  // Allure takes the arrow keys, Tab and Enter for its own shortcuts, even when out of sight.
+  const keepKeys = (event) => {
+    if (overview.getBoundingClientRect().bottom > innerHeight / 2) event.stopImmediatePropagation();
+  };
+  addEventListener("keydown", keepKeys, true);
 })();

@@ -1,0 +1,94 @@
+import shutil
+import sys
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from pytest_simgate.cli import main
+from pytest_simgate.report import videos
+from pytest_simgate.report.run import Run
+from pytest_simgate.report.suspects import first_divergent_tick
+from pytest_simgate.results import seal
+
+av = pytest.importorskip("av")
+
+
+def frames(path):
+    with av.open(str(path)) as video:
+        return [frame.to_ndarray(format="rgb24").astype(int) for frame in video.decode(video=0)]
+
+
+def dot_px(panel):
+    return np.nonzero((panel[..., 0] > 150) & (panel[..., 1] < 60))[1].mean()
+
+
+@pytest.fixture
+def in_project(toy, tmp_path, monkeypatch):
+    shutil.copy(toy / "test_toy.py", tmp_path)
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(sys, "path", list(sys.path))
+
+
+@pytest.mark.parametrize(
+    ("other", "tick"), [([0, 1, 2], None), ([0, 1, 5], 2), ([9, 1, 2], 0), ([0, 1], 2)]
+)
+def test_first_divergent_tick(other, tick):
+    one, other = ({"states": np.array(each)[:, None]} for each in ([0, 1, 2], other))
+    assert first_divergent_tick(one, other) == tick
+
+
+def test_only_the_cases_shown_are_filmed(folder):
+    assert len(list(folder.path.glob("videos/*"))) == 1 + videos.MAX_UNREQUESTED
+
+
+def test_replay_shows_a_case_beside_its_baseline(folder, in_project, tmp_path, capsys):
+    assert main(["replay", "run", "test_toy.py::test_episode[slippery-candidate-seed7]"]) == 0
+    assert (
+        "beside slide/slippery-baseline-seed7, first diverge at tick 4" in capsys.readouterr().out
+    )
+    film = frames(tmp_path / "slide-slippery-candidate-seed7.webm")
+    gaps_px = [dot_px(frame[:, 326:]) - dot_px(frame[:, :320]) for frame in film]
+    assert len(film) == 11
+    assert max(map(abs, gaps_px[:4])) < 2 < 8 < gaps_px[4] < gaps_px[-1]
+    assert seal.changes(folder) == []
+
+
+@pytest.mark.parametrize(
+    ("arguments", "said"),
+    [
+        (["slippery-candidat-seed7"], "try slide/slippery-candidate-seed7"),
+        (["early/a-seed1"], "needs a trace"),
+        (["nominal-baseline-seed1", "-o", "run/x.webm"], "outside the run"),
+    ],
+)
+def test_replay_refuses_with_a_remedy(folder, in_project, capsys, arguments, said):
+    assert main(["replay", "run", *arguments]) == 2
+    assert said in capsys.readouterr().err
+
+
+def test_replay_refuses_a_swapped_trace(folder, in_project, capsys):
+    traces = folder.path / "traces/slide"
+    shutil.copy(traces / "slippery-baseline-seed7.npz", traces / "slippery-candidate-seed7.npz")
+    assert main(["replay", "run", "slippery-candidate-seed7"]) == 2
+    assert "is not the recorded one" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(
+    ("body", "said"), [("os.kill(os.getpid(), 9)", "signal 9"), ("yield [0.5]", "uint8 frames")]
+)
+def test_a_bad_renderer_costs_only_its_videos(folder, in_project, tmp_path, body, said):
+    (tmp_path / "bad.py").write_text(f"import os\ndef film(case, trace):\n    {body}\n")
+    shutil.rmtree(folder.path / "videos")
+    run = Run(folder)
+    run.summary["designs"]["slide"]["film"] = "bad:film"
+    folder.write_summary(run.summary)
+    assert said in videos.render_videos(Run(folder))
+
+
+def test_a_video_of_another_trace_is_not_shown(folder):
+    run = Run(folder)
+    case = next(c for c in run.records if str(c) == "slide/nominal-baseline-seed0")
+    assert videos.video_path(run, (case,)).exists()
+    run.records[case] = replace(run.records[case], trace_sha256="0" * 64)
+    assert not videos.video_path(run, (case,)).exists()
