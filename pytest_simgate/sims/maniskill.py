@@ -42,15 +42,8 @@ class ManiSkillSimulator:
         self._movable = [
             actor._objs[0] for actor in env.scene.actors.values() if actor.px_body_type != "static"
         ]
-        self._bodies = [
-            component
-            for entity in self._scene.entities
-            for component in entity.components
-            if isinstance(component, sapien.physx.PhysxRigidBaseComponent)
-        ]
-        robot_entities = [link.entity for link in self._robot.links]
-        for body in self._scene.render_system.render_bodies:
-            body.set_property("onRobot", int(body.entity in robot_entities))
+        self.masked_entities = [link.entity for link in self._robot.links]  # in `arm_mask`
+        self._mark_masked_entities()
         self._cameras = {
             name: _lean_copy(sensor.camera._render_cameras[0])
             for name, sensor in env.scene.sensors.items()
@@ -58,14 +51,33 @@ class ManiSkillSimulator:
         self._drawn: set[str] = set()  # cameras whose buffers show the present state
 
     def reset(self, seed: int) -> None:
-        # PhysX keeps contact caches and solver order across `env.reset`, so an episode would
-        # depend on those before it. Re-adding the bodies forgets them, as a rebuild would.
-        for body in self._bodies:
-            body.disable()
-        for body in self._bodies:
-            body.enable()
+        self._renew_physics()
+        self._mark_masked_entities()
         self.env.reset(seed=seed)
         self._drawn.clear()
+
+    def _renew_physics(self) -> None:
+        """Move every entity into a new PhysX scene, keeping the renderer and its meshes.
+
+        PhysX keeps contact caches and solver order across `env.reset`, so an episode would depend
+        on those before it. Re-adding the bodies to the same scene is not enough: its pools still
+        show once the arm strikes the table.
+        """
+        entities = list(self._scene.entities)
+        for entity in entities:
+            self._scene.remove_entity(entity)
+        self.env._set_scene_config()  # global, so another environment may have changed it
+        self._physics = self.env.scene.px = sapien.physx.PhysxCpuSystem()
+        self._physics.timestep = self.env.sim_timestep
+        self._scene = sapien.Scene([self._physics, self._scene.render_system])
+        self.env.scene.sub_scenes[0] = self._scene
+        for entity in entities:
+            self._scene.add_entity(entity)
+
+    def _mark_masked_entities(self) -> None:
+        # A body forgets its shader properties whenever it leaves a scene.
+        for body in self._scene.render_system.render_bodies:
+            body.set_property("onRobot", int(body.entity in self.masked_entities))
 
     def step(self, action: Array) -> bool:
         targets_rad = np.asarray(action, np.float32)
