@@ -56,6 +56,7 @@ class StageDesign:
     cells: list[tuple[str, str]]  # (arm, tier)
     seed_count: int  # a prefix of the experiment's seeds
     after: list[str]  # keys of the stages whose gates must pass first
+    reads: list[str]  # keys of the stages that must end first, whatever their gates say
     conditional: bool
 
     @property
@@ -78,6 +79,7 @@ class Design:
     limits: list[str] = field(default_factory=list)
     notices: list[str] = field(default_factory=list)
     film: str | None = None
+    baseline_arms: list[str] = field(default_factory=list)
 
     @classmethod
     def from_json(cls, fields: Mapping[str, Any]) -> "Design":
@@ -99,6 +101,14 @@ class Design:
             for arm, tier in stage.cells:
                 yield Case(self.name, seed, arm, tier)
 
+    def judged_in(self, key: str) -> list[StageDesign]:
+        """The stages whose every case the gates of stage `key` need."""
+        own = [stage for stage in self.stages if stage.key == key]
+        return self.stages if own[0].name == FINAL_STAGE else own
+
+    def cells_judged_in(self, key: str) -> list[tuple[str, str]]:
+        return [cell for stage in self.judged_in(key) for cell in stage.cells]
+
     def stage_of(self, arm: str, tier: str) -> StageDesign:
         for stage in self.stages:
             if (arm, tier) in stage.cells:
@@ -113,7 +123,7 @@ def stage_ancestry(designs: Mapping[str, Design]) -> dict[str, list[str]]:
     for design in designs.values():
         for stage in design.stages:
             siblings = [other.key for other in design.stages if other is not stage]
-            parents[stage.key] = stage.after + (siblings if stage.name == FINAL_STAGE else [])
+            parents[stage.key] = stage.after + stage.reads + siblings * (stage.name == FINAL_STAGE)
     try:
         order = list(TopologicalSorter(parents).static_order())
     except CycleError as cycle:

@@ -1,5 +1,6 @@
 """What a suite declares: experiments, their stages, and the roles of its test functions."""
 
+from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
@@ -7,6 +8,7 @@ from typing import Any, TypeVar
 from pytest_simgate.design.design import (
     FINAL_STAGE,
     ONLY_LEVEL,
+    Case,
     Design,
     Sequential,
     StageDesign,
@@ -75,6 +77,7 @@ class Experiment:
         tiers: Iterable[str] = (ONLY_LEVEL,),
         *,
         after: "Sequence[Stage | Experiment]" = (),
+        reads: "Sequence[Experiment]" = (),
         follows: Mapping[str, str] | None = None,
         sequential: Sequential | None = None,
         burned_seeds: Iterable[int] | None = None,
@@ -87,12 +90,14 @@ class Experiment:
         stand_in: str = "",
         policies: Iterable[str] = (),
         film: str | None = None,
+        baseline_arms: Iterable[str] | None = None,
     ) -> None:
         self.name = checked_name("experiment", name)
         self.seeds = checked_seeds(seeds)
         self.arms = checked_levels("arm", arms)
         self.tiers = checked_levels("tier", tiers)
         self.after = after
+        self.reads = reads
         self.follows = dict(follows or {})
         self.sequential = sequential
         self.burned_seeds = [] if burned_seeds is None else checked_seeds(burned_seeds)
@@ -105,6 +110,9 @@ class Experiment:
         self.stand_in = stand_in
         self.policies = list(policies)
         self.film = film
+        self.baseline_arms = (
+            [] if baseline_arms is None else chosen_levels("arm", baseline_arms, self.arms)
+        )
         self.final_stage = Stage(self, FINAL_STAGE, [])
         self.stages = [self.final_stage]
 
@@ -182,6 +190,7 @@ class Experiment:
                 stage.cells if len(self.stages) > 1 else every_cell,
                 min(stage.first_seeds or len(seeds), len(seeds)),
                 [parent.key for parent in self.parents(stage)],
+                [read.final_stage.key for read in self.reads],
                 conditional=stage.when is not None,
             )
             for stage in self.stages
@@ -190,7 +199,7 @@ class Experiment:
         return Design(
             self.name, seeds, self.arms, self.tiers, stages, self.follows, self.sequential,
             self.burned_seeds, self.budget_episodes, self.question, self.limits, self.notices,
-            self.film,
+            self.film, self.baseline_arms,
         )  # fmt: skip
 
     def _check(self, stages: list[StageDesign]) -> None:
@@ -198,6 +207,9 @@ class Experiment:
         for axis, (kind, levels) in enumerate((("arm", self.arms), ("tier", self.tiers))):
             if unused := [name for name in levels if name not in {cell[axis] for cell in cells}]:
                 raise DesignError(f"{kind} {unused[0]!r} is in no stage: add it to one or drop it")
+        labels = Counter(Case(self.name, 0, *cell).label.removesuffix("-seed0") for cell in cells)
+        if clashes := [label for label, count in labels.items() if count > 1]:
+            raise DesignError(f"two cells would both be called {clashes[0]}: rename an arm or tier")
         for stage in stages:
             for arm, tier in stage.cells:
                 if arm in self.follows and (self.follows[arm], tier) not in stage.cells:

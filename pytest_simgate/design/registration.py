@@ -39,7 +39,9 @@ def check_suites(experiments: Collection[Experiment]) -> dict[str, Json | None]:
                 + "\n  ".join(changes)
             )
         entry = {key: registered[key] for key in ("registered", "amendments", "sha256")}
-        found |= {each.name: {**entry, "protocol": registered["files"]} for each in own}
+        # The same files can declare further experiments when given options: those are unregistered.
+        names = found.keys() & registered["experiments"].keys()
+        found |= {name: {**entry, "protocol": registered["files"]} for name in sorted(names)}
     return found
 
 
@@ -73,7 +75,8 @@ def register(suite: Path, experiments: Collection[Experiment], amendment: str | 
 
 
 def _registered_folder(experiment: Experiment) -> Path | None:
-    for role in (role for stage in experiment.stages for role in stage.roles):
+    """The nearest registered folder above the experiment's episodes function."""
+    for role in (role for role in experiment.final_stage.roles if role.kind == "case"):
         source = Path(inspect.getfile(inspect.unwrap(role.function))).resolve()
         return next((each for each in source.parents if (each / FILE_NAME).is_file()), None)
     return None
@@ -155,8 +158,8 @@ def _normalised(source: bytes | str) -> list[str]:
 
 def _changes(registered: Json, now: Json, *, whole_suite: bool) -> list[str]:
     changes = []
-    names = [*now["experiments"], *(registered["experiments"] if whole_suite else ())]
-    for name in dict.fromkeys(names):
+    names = registered["experiments"].keys(), now["experiments"].keys()
+    for name in sorted(names[0] | names[1] if whole_suite else names[0] & names[1]):
         old, new = (side["experiments"].get(name, {}) for side in (registered, now))
         for key in old | new:
             if old.get(key) != new.get(key):

@@ -54,6 +54,7 @@ class Attempt:
         table = Table(designs, (Record(**record) for record in self.brief["records"]))
         return Results(
             self.step.experiment,
+            designs[self.step.experiment].cells_judged_in(self.step.stage),
             Evidence(table),
             seed_counts,
             self.brief["failing_gates"],

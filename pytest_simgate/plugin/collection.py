@@ -1,9 +1,10 @@
 """Turns declared experiments into pytest items, and the selected items into a plan."""
 
 import inspect
+import os
 from bisect import bisect_right
 from collections import Counter
-from collections.abc import Callable, Generator, Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cached_property
 from typing import Any
@@ -17,19 +18,10 @@ from pytest_simgate.errors import DesignError, SimgateError
 from pytest_simgate.plugin import control_items, fixtures
 from pytest_simgate.plugin.plan import CONDITION_PHASE, Plan, Step, case_phase, judging_phase
 from pytest_simgate.plugin.runner import Runner
-from pytest_simgate.plugin.settings import Settings
-from pytest_simgate.results import provenance
+from pytest_simgate.plugin.settings import Settings, usage_errors
 
 _ROLE_PARAMETER = "simgate_role"  # tells apart the items of a gate that several stages share
 Planned = dict[pytest.Function, Step]
-
-
-@contextmanager
-def usage_errors() -> Iterator[None]:
-    try:
-        yield
-    except SimgateError as error:
-        raise pytest.UsageError(f"simgate: {error}") from None
 
 
 class Collector:
@@ -64,6 +56,8 @@ class Collector:
         for stage in experiment.stages:
             for parent in experiment.parents(stage):
                 self._adopt(parent.experiment)
+        for read in experiment.reads:
+            self._adopt(read)
 
     @contextmanager
     def _collection_errors(self) -> Iterator[None]:
@@ -85,7 +79,12 @@ class Collector:
                 design = self._designs[role.stage.experiment.name]
                 cases += [case for stage in design.stages for case in design.cases(stage)]
                 prefix = f"{design.name}-" if shared else ""
-                function_id = self._config.cwd_relative_nodeid(metafunc.definition.nodeid)
+                function_id = metafunc.definition.nodeid
+                if not self._settings.comparison:  # whose root is a temporary folder
+                    path = os.path.relpath(
+                        metafunc.definition.path, self._config.invocation_params.dir
+                    )
+                    function_id = f"{path}::{function_id.partition('::')[2]}"
                 self._case_ids[design.name] = f"{function_id}[{prefix}"
             ids = [f"{case.experiment}-{case.label}" if shared else case.label for case in cases]
             metafunc.parametrize("case", cases, ids=ids)
@@ -94,32 +93,14 @@ class Collector:
             ids = [role.stage.key.removesuffix("/main").replace("/", "-") for role in roles]
             metafunc.parametrize(_ROLE_PARAMETER, roles, ids=ids)
 
-    @pytest.hookimpl(wrapper=True)
-    def pytest_collection_modifyitems(
-        self, items: list[pytest.Item]
-    ) -> Generator[None, None, None]:
-        self._remember(items)
-        return (yield)
-
-    def pytest_deselected(self, items: list[pytest.Item]) -> None:
-        self._remember(items)
-
-    @pytest.hookimpl(wrapper=True, trylast=True)
-    def pytest_make_collect_report(self) -> Generator[None, Any, Any]:
-        report = yield
-        self._remember(report.result)  # before --lf and node ids drop items without a word
-        return report
-
-    def _remember(self, items: list[pytest.Item]) -> None:
+    def remember(self, items: list[pytest.Function]) -> None:
         for item in items:
-            if isinstance(item, pytest.Function) and item not in self._collected:
-                roles = getattr(item.obj, ROLES_ATTRIBUTE, [])
-                parameters = item.callspec.params if hasattr(item, "callspec") else {}
-                if roles and roles[0].kind == "case":
-                    experiment = parameters["case"].experiment
-                    roles = [role for role in roles if role.stage.experiment.name == experiment]
-                if roles:
-                    self._collected[item] = parameters.get(_ROLE_PARAMETER, roles[0])
+            roles = getattr(item.obj, ROLES_ATTRIBUTE)
+            parameters: dict[str, Any] = item.callspec.params if hasattr(item, "callspec") else {}
+            if roles[0].kind == "case":
+                experiment = parameters["case"].experiment
+                roles = [role for role in roles if role.stage.experiment.name == experiment]
+            self._collected[item] = parameters.get(_ROLE_PARAMETER, roles[0])
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_collection_finish(self, session: pytest.Session) -> None:
@@ -137,6 +118,8 @@ class Collector:
             session.items[:] = [*(item for item in session.items if item not in planned), *planned]
             if option.collectonly or option.setuponly or option.setupplan:
                 return
+            selected = {step.experiment for step in planned.values()}
+            self._settings.require_baseline([self._experiments[name] for name in sorted(selected)])
             if planned or (deselected and option.simgate_require_gates):
                 plan = self._plan(planned, deselected, registrations)
                 runner = Runner(session, plan, planned, self._experiments, self._settings)
@@ -227,8 +210,6 @@ class Collector:
         return [self._judging_step(nodeid, role) for nodeid, role in ids.items()]
 
     def _plan(self, planned: Planned, deselected: list[Step], registrations: dict) -> Plan:
-        from pytest_simgate.sims.vulkan import driver_description
-
         settings = self._settings
         return Plan(
             self._designs,
@@ -238,11 +219,5 @@ class Collector:
             repeatable=not settings.stochastic_policies,
             rerun={"case_ids": self._case_ids, "arguments": settings.arguments},
             registrations=registrations,
-            provenance={
-                **provenance.machine(),
-                "graphics_driver": driver_description(),
-                "policies": settings.policies,
-                "reference": settings.reference and provenance.listing(settings.reference),
-                "code": provenance.code_hashes(self._config.rootpath),
-            },
+            provenance=settings.provenance(self._config.rootpath),
         )

@@ -2,45 +2,51 @@
 
 from collections.abc import Generator
 from datetime import datetime, timezone
+from pathlib import Path
 from time import monotonic
 from typing import Any
 
 import pytest
 
 from pytest_simgate.errors import SimgateError
+from pytest_simgate.plugin import CONTROLLER
+from pytest_simgate.plugin.baseline import Comparison
 from pytest_simgate.plugin.ledger import Ledger
 from pytest_simgate.plugin.plan import Plan
+from pytest_simgate.plugin.settings import usage_errors
 from pytest_simgate.plugin.store import Store, new_run_path
 from pytest_simgate.plugin.summary import summarise
 from pytest_simgate.plugin.terminal import Progress, write_ending
 from pytest_simgate.results import provenance
+from pytest_simgate.results.seal import seal
 
 
 class Controller:
     @classmethod
     def start(cls, config: pytest.Config, plan: Plan) -> "Controller":
-        option = config.option
-        try:
+        option, comparison = config.option, Comparison.current(config)
+        root = Path(comparison.candidate_root) if comparison else config.rootpath
+        with usage_errors():
             if option.simgate_dir:
                 path = config.invocation_params.dir / option.simgate_dir
             elif option.simgate_resume:
                 raise SimgateError("--simgate-resume needs --simgate-dir: the run to finish")
             else:
-                path = new_run_path(config.rootpath / "reports", plan)
-            controller = cls(config, Ledger(plan, Store(path, plan, resume=option.simgate_resume)))
-        except (SimgateError, OSError) as error:
-            raise pytest.UsageError(f"simgate: {error}") from None
-        config.pluginmanager.register(controller, "simgate-controller")
+                path = new_run_path(root / "reports", plan)
+            baseline = comparison and comparison.stored_run
+            store = Store(path, plan, resume=option.simgate_resume, baseline=baseline)
+            controller = cls(config, Ledger(plan, store), root)
+        config.pluginmanager.register(controller, CONTROLLER)
         return controller
 
-    def __init__(self, config: pytest.Config, ledger: Ledger) -> None:
+    def __init__(self, config: pytest.Config, ledger: Ledger, root: Path) -> None:
         self.ledger = ledger
         self._config = config
         self._folder = ledger.store.folder
         self._steps = {step.id: step for step in ledger.plan.steps}
         self._progress = Progress(config, ledger)
         self._started = datetime.now(timezone.utc).isoformat(timespec="seconds"), monotonic()
-        self._checkout = provenance.checkout(config.rootpath)
+        self._checkout = provenance.checkout(root)
         self._report_note = ""
         # Written now with every gate incomplete, which is what a killed run leaves behind.
         self._summary = self._summarise(finished=False)
@@ -95,6 +101,7 @@ class Controller:
                 session.exitstatus = pytest.ExitCode.TESTS_FAILED
 
     def _finish(self, *, green_so_far: bool) -> None:
+        from pytest_simgate.report.alluredir import complete_alluredir
         from pytest_simgate.report.build import build_reports
 
         self._summary = self._summarise(finished=not self.ledger.open_step_count)
@@ -103,7 +110,9 @@ class Controller:
         try:
             self._folder.write_summary(self._summary)
             self._report_note = build_reports(self._folder)
-            self._folder.write_manifest()
+            seal(self._folder)
+            if alluredir := self._config.getoption("allure_report_dir", None):
+                complete_alluredir(self._folder, self._config.invocation_params.dir / alluredir)
         except OSError as error:
             self._summary["problems"].append(self._cannot_write(error))
 

@@ -8,8 +8,9 @@ from typing import TYPE_CHECKING, Any
 
 import pytest
 
-from pytest_simgate.errors import DesignError
+from pytest_simgate.errors import DesignError, SetupError
 from pytest_simgate.plugin.attempt import ATTEMPT, Attempt
+from pytest_simgate.plugin.baseline import Comparison
 from pytest_simgate.plugin.settings import Settings
 
 if TYPE_CHECKING:
@@ -58,6 +59,14 @@ def simgate_settings(pytestconfig: pytest.Config) -> Settings:
 def simgate_reference(simgate_settings: Settings) -> Path | None:
     """The footage given with --simgate-reference."""
     return simgate_settings.reference
+
+
+@pytest.fixture(scope="session")
+def simgate_comparison(simgate_settings: Settings) -> Comparison:
+    """The base's commit and the roots of both trees, given --simgate-baseline."""
+    if not simgate_settings.comparison:
+        raise SetupError("there is nothing to compare with: add --simgate-baseline origin/main")
+    return simgate_settings.comparison
 
 
 @pytest.fixture(scope="session")

@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable
 from typing import Any, NamedTuple
 
-from pytest_simgate.design.design import FINAL_STAGE, Case, StageDesign, stage_ancestry
+from pytest_simgate.design.design import Case, StageDesign, stage_ancestry
 from pytest_simgate.plugin.attempt import Brief, Outcome
 from pytest_simgate.plugin.plan import Plan, Step
 from pytest_simgate.plugin.store import Store
@@ -126,8 +126,8 @@ class Ledger:
         used = self._seed_counts[step.stage]
         if any(look.seed_count == used and look.phase < step.phase for look in looks):
             return Halt("skipped", f"not needed: the experiment stopped at {used} seeds")
-        if step.case and self.store.has_earlier_result(step.case):
-            return Halt("skipped", "done before the run was resumed")
+        if step.case and self.store.reuse(step.case):
+            return Halt("skipped", "taken from the earlier run")
         return None
 
     def _why_no_verdict(self, step: Step) -> Halt | None:
@@ -135,16 +135,17 @@ class Ledger:
             return Halt("skipped", "an exploratory run issues no verdict")
         keys = [*self._ancestry[step.stage], step.stage]
         gaps = [self._gap(step, [self.stages[key] for key in keys]), self._unheard_gate(keys)]
-        for gate in (gate for key in keys for gate in self._by_kind[key, "gate"]):
-            outcome = self.outcomes[gate.id]
-            if outcome["status"] == "incomplete" and not outcome.get("excused"):
-                gaps.append(f"{gate.name} is incomplete")
+        for key in keys:
+            for earlier in (*self._by_kind[key, "condition"], *self._by_kind[key, "gate"]):
+                outcome = self.outcomes[earlier.id]
+                answers = ("passed", "failed", "inconclusive") if earlier.name else ("passed",)
+                if outcome["status"] not in answers and not outcome.get("excused"):
+                    gaps.append(f"{earlier.id.partition('::')[2]} has no result")
         return next((Halt("stopped", f"no verdict: {gap}") for gap in gaps if gap), None)
 
     def _needed(self, step: Step) -> list[StageDesign]:
         """The stages whose every case a gate needs, by the design and not by what was collected."""
-        stage = self.stages[step.stage]
-        return self.plan.designs[step.experiment].stages if stage.name == FINAL_STAGE else [stage]
+        return self.plan.designs[step.experiment].judged_in(step.stage)
 
     def _gap(self, step: Step, stages: Iterable[StageDesign]) -> str | None:
         errored, absent = [], []

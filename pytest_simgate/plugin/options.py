@@ -35,6 +35,16 @@ def pytest_addoption(parser: pytest.Parser) -> None:
         help="Finish the run in --simgate-dir: run only the cases that are missing or errored.",
     )
     add(
+        "--simgate-baseline",
+        metavar="REF_OR_DIR",
+        help="A git ref or a run folder to compare with. The suite that runs is the base's.",
+    )
+    add(
+        "--simgate-encoder",
+        metavar="NAME",
+        help="The encoder that scores honesty: a model's name or folder, or module:callable.",
+    )
+    add(
         "--simgate-reason",
         metavar="GATE=TEXT",
         action="append",

@@ -162,6 +162,8 @@ def _classify(error: BaseException | None, step: Step, when: str) -> tuple[str, 
 
     if isinstance(error, Inconclusive):
         return "inconclusive", f"the data do not settle whether {error}"
-    if when == "call" and isinstance(error, (AssertionError, pytest.fail.Exception)):
+    if when == "call" and (
+        isinstance(error, AssertionError) or type(error) is pytest.fail.Exception
+    ):
         return "failed", message
     return "incomplete", message

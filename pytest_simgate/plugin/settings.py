@@ -1,15 +1,34 @@
 """The options, parsed and checked against the experiments they apply to."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 import pytest
 
 from pytest_simgate.design.design import Design
 from pytest_simgate.design.experiment import Experiment
 from pytest_simgate.design.levels import format_seeds, parse_seeds
-from pytest_simgate.errors import DesignError, unknown
+from pytest_simgate.errors import DesignError, SimgateError, unknown
+from pytest_simgate.plugin.baseline import Comparison
+from pytest_simgate.results import provenance
+from pytest_simgate.sims.vulkan import driver_description
+
+# These change how a run is kept or judged. Any other --simgate-* option, a suite's own included,
+# may change its episodes, so it goes into the provenance and into rerun commands.
+_HANDLED_APART = (
+    "dir", "require_gates", "resume", "reason", "baseline", "seeds", "policy", "reference",
+)  # fmt: skip
+
+
+@contextmanager
+def usage_errors() -> Iterator[None]:
+    try:
+        yield
+    except (SimgateError, OSError) as error:
+        raise pytest.UsageError(f"simgate: {error}") from None
 
 
 @dataclass(frozen=True)
@@ -19,6 +38,8 @@ class Settings:
     stochastic_policies: list[str]
     reference: Path | None
     reasons: dict[str, str]
+    comparison: Comparison | None
+    other_options: dict[str, Any]
 
     @classmethod
     def of(cls, config: pytest.Config) -> "Settings":
@@ -31,6 +52,12 @@ class Settings:
             [name for name, spec in policies.items() if _is_stochastic(spec)],
             reference and (config.invocation_params.dir / reference).resolve(),
             _assignments("--simgate-reason", "GATE=TEXT", option.simgate_reason),
+            Comparison.current(config),
+            {
+                f"--{name.replace('_', '-')}": value if value is True else _texts(value)
+                for name, value in vars(option).items()
+                if name.startswith("simgate_") and value and name[8:] not in _HANDLED_APART
+            },
         )
 
     def check(self, experiments: Collection[Experiment]) -> None:
@@ -48,6 +75,32 @@ class Settings:
             raise DesignError("no collected experiment uses footage: drop --simgate-reference")
         if self.reference and not self.reference.exists():
             raise DesignError(f"--simgate-reference: {self.reference} does not exist")
+        if self.comparison and not any(each.baseline_arms for each in experiments):
+            raise DesignError("no collected experiment has baseline_arms: drop --simgate-baseline")
+
+    def require_baseline(self, experiments: Collection[Experiment]) -> None:
+        """A tree compared with itself would always be green."""
+        if not self.comparison and (needy := [e.name for e in experiments if e.baseline_arms]):
+            raise DesignError(
+                f"{needy[0]} needs a base to compare with: "
+                "add --simgate-baseline origin/main, or another git ref"
+            )
+
+    def provenance(self, root: Path) -> dict[str, Any]:
+        code = provenance.code_hashes(root)
+        found = {
+            **provenance.machine(),
+            "graphics_driver": driver_description(),
+            "policies": self.policies,
+            "reference": self.reference and provenance.listing(self.reference),
+            "options": self.other_options,
+            "code": code,
+        }
+        if self.comparison:
+            tops = {name.partition("/")[0] for name in code}
+            candidate_code = provenance.hashes_under(Path(self.comparison.candidate_root), tops)
+            found |= {"baseline": self.comparison.commit, "candidate_code": candidate_code}
+        return found
 
     def design(self, experiment: Experiment) -> Design:
         """The experiment as this run does it, with what its reader must know about that."""
@@ -70,7 +123,17 @@ class Settings:
             *([f"--simgate-seeds={format_seeds(self.seeds)}"] if self.seeds else []),
             *(f"--simgate-policy={name}={spec}" for name, spec in self.policies.items()),
             *([f"--simgate-reference={self.reference}"] if self.reference else []),
+            *([f"--simgate-baseline={self.comparison.commit}"] if self.comparison else []),
+            *(
+                argument
+                for name, values in self.other_options.items()
+                for argument in ([name] if values is True else (f"{name}={v}" for v in values))
+            ),
         ]
+
+
+def _texts(value: object) -> list[str]:
+    return [str(each) for each in (value if isinstance(value, list) else [value])]
 
 
 def _assignments(option: str, form: str, texts: list[str]) -> dict[str, str]:

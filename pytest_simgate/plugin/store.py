@@ -2,7 +2,8 @@
 
 import json
 import secrets
-from dataclasses import asdict
+from collections.abc import Iterable
+from dataclasses import asdict, replace
 from datetime import datetime
 from pathlib import Path
 
@@ -30,16 +31,43 @@ def new_run_path(reports: Path, plan: Plan) -> Path:
     return reports / f"{datetime.now():%Y%m%d-%H%M%S}-{name}-{secrets.token_hex(2)}"
 
 
+def _require_same(folder: RunFolder, plan: Plan, keys: Iterable[str], refusal: str) -> None:
+    summary = folder.summary()
+    changed = provenance.differences(summary["provenance"], plan.provenance, keys)
+    for name in sorted({*summary["designs"], *plan.designs}):
+        old = summary["designs"].get(name, {})
+        new = json.loads(json.dumps(asdict(plan.designs[name]))) if name in plan.designs else {}
+        if parts := [part for part in old | new if old.get(part) != new.get(part)]:
+            changed.append(f"design: {name} differs in {', '.join(parts)}")
+    if summary["exploratory"] != plan.exploratory:
+        changed.append("design: only one of the two runs has --simgate-seeds")
+    if changed:
+        raise RunFolderError(
+            "\n  ".join([f"{folder.path} {refusal}. What differs:", *changed[:20]])
+        )
+
+
+def _base_records(folder: RunFolder, plan: Plan) -> dict[Case, Record]:
+    """The episodes of a stored run that the base alone decides."""
+    refusal = "cannot serve as the baseline, so give a git ref instead"
+    _require_same(folder, plan, provenance.BASE_MUST_MATCH, refusal)
+    return {
+        record.case: record
+        for record in folder.records()
+        if record.trace_sha256 and record.arm in plan.designs[record.experiment].baseline_arms
+    }
+
+
 class Store:
-    def __init__(self, path: Path, plan: Plan, *, resume: bool) -> None:
+    def __init__(self, path: Path, plan: Plan, *, resume: bool, baseline: str | None) -> None:
         self.folder = RunFolder(path)
         self.records: dict[Case, Record] = {}
-        self._earlier: set[Case] = set()
-        self._audited: set[Case] = set()
+        self._baseline = RunFolder(Path(baseline or path))
+        self._earlier = _base_records(self._baseline, plan) if baseline else {}
         if resume:
-            self.folder.summary()
-        else:
-            path.mkdir(parents=True, exist_ok=True)
+            refusal = "cannot be resumed, so undo the change or start a new run"
+            _require_same(self.folder, plan, provenance.MUST_MATCH, refusal)
+        path.mkdir(parents=True, exist_ok=True)
         self._lock = filelock.FileLock(path / LOCK, blocking=False)
         try:
             self._lock.acquire()
@@ -47,7 +75,7 @@ class Store:
             raise RunFolderError(f"another run is writing to {path}: choose another") from None
         try:
             if resume:
-                self._reopen(plan)
+                self._reopen()
             elif any(child.name != LOCK for child in path.iterdir()):
                 raise RunFolderError(
                     f"{path} is not empty, and a run never overwrites: choose another "
@@ -57,25 +85,14 @@ class Store:
             self.release()
             raise
         self._episodes = (path / EPISODES).open("ab", buffering=0)
+        # Earlier episodes are trusted only if a few of them come out the same again.
+        self._earlier |= self.records
+        traced = sorted(case for case, record in self._earlier.items() if record.trace_sha256)
+        self._audited = set(traced[:: len(traced) // AUDITED_CASES + 1] if plan.repeatable else ())
 
-    def _reopen(self, plan: Plan) -> None:
+    def _reopen(self) -> None:
         folder = self.folder
-        summary = folder.summary()
-        changed = provenance.differences(summary["provenance"], plan.provenance)
-        for name in sorted({*summary["designs"], *plan.designs}):
-            old = summary["designs"].get(name, {})
-            new = json.loads(json.dumps(asdict(plan.designs[name]))) if name in plan.designs else {}
-            if parts := [part for part in old | new if old.get(part) != new.get(part)]:
-                changed.append(f"design: {name} differs in {', '.join(parts)}")
-        if summary["exploratory"] != plan.exploratory:
-            changed.append("design: only one of the two runs has --simgate-seeds")
-        if changed:
-            raise RunFolderError(
-                f"cannot resume {folder.path}, since it would mix two different experiments. "
-                "Start a new run, or undo:\n  " + "\n  ".join(changed[:20])
-            )
         records = list(folder.records())
-        errors = [record.line() for record in records if record.status != "ok"]
         self.records = {
             record.case: record
             for record in records
@@ -83,28 +100,33 @@ class Store:
             and (not record.trace_sha256 or folder.trace_path(record).exists())
         }
         (folder.path / MANIFEST).unlink(missing_ok=True)
-        if errors:
+        if errors := [record.line() for record in records if record.status != "ok"]:
             with (folder.path / EARLIER_ERRORS).open("a", encoding="utf-8") as file:
                 file.writelines(errors)
         kept = "".join(record.line() for record in self.records.values())
         folder.write(folder.path / EPISODES, kept.encode())
-        traced = [case for case, record in self.records.items() if record.trace_sha256]
-        if plan.repeatable:
-            self._audited = set(traced[:: len(traced) // AUDITED_CASES + 1])
-        self._earlier = set(self.records) - self._audited
 
-    def has_earlier_result(self, case: Case) -> bool:
-        return case in self._earlier
+    def reuse(self, case: Case) -> bool:
+        """Take the case from the resumed run or the stored baseline, if it is there."""
+        if case not in self._earlier or case in self._audited:
+            return False
+        if case not in self.records:
+            record = replace(self._earlier[case], attachments=[])
+            self._append(record, self._baseline.trace_path(record).read_bytes())
+        return True
 
     def add(self, case: Case, outcome: Outcome) -> str | None:
         """Keep a case's outcome. Returns a reason if the run cannot go on."""
-        if case in self._audited:
-            if outcome.get("trace_sha256") == self.records[case].trace_sha256:
-                return None
+        if (
+            case in self._audited
+            and outcome.get("trace_sha256") != self._earlier[case].trace_sha256
+        ):
             return (
-                f"{case} was run again as an audit and gave another trace, so the stored episodes "
-                "are stale or the episode is not repeatable: start a new run"
+                f"{case} was run again as an audit and did not give its stored trace, so the "
+                "stored episodes are stale or do not repeat: start a new run"
             )
+        if case in self.records:
+            return None
         is_ok = outcome["status"] == "passed"
         record = Record(
             *case,
@@ -116,13 +138,16 @@ class Store:
             duration_s=outcome.get("duration_s", 0.0),
             attachments=self.keep_attachments(outcome)["attachments"],
         )
-        if record.trace_sha256:
-            self.folder.write(self.folder.trace_path(record), outcome["trace"])
+        self._append(record, outcome.get("trace"))
+        return None
+
+    def _append(self, record: Record, trace: bytes | None) -> None:
+        if trace:
+            self.folder.write(self.folder.trace_path(record), trace)
         line = record.line().encode()
         if self._episodes.write(line) != len(line):
             raise OSError("the disk is full")
-        self.records[case] = record
-        return None
+        self.records[record.case] = record
 
     def keep_attachments(self, outcome: Outcome) -> Outcome:
         entries = [self.folder.attach(*each) for each in outcome.get("attachments", [])]

@@ -68,7 +68,11 @@ def write_ending(terminal: Any, summary: dict[str, Any], folder: Path, report_no
             colour = {_COLOURS.get(gate["status"], "yellow"): True}
             terminal.line(f"{gate['status'].upper():<13}{gate_name(gate)}", **colour)
             unexplained = gate["status"] != "passed" and gate["message"].partition("\n")[0]
-            for line in measurements(gate) or filter(None, [unexplained]):
+            lines = measurements(gate)
+            if gate["status"] == "passed" and len(gate["exact_checks"]) > 2:
+                held = f"{len(gate['exact_checks'])} exact checks hold on every seed"
+                lines = [*measurements({**gate, "exact_checks": []}), held]
+            for line in lines or filter(None, [unexplained]):
                 paragraph(line, indent=4)
     terminal.section("simgate")
     for notice in notices(summary):

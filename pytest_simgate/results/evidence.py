@@ -39,6 +39,9 @@ class Evidence:
             columns=[column._asdict() for column in columns],
             confidence=at_this_look,
         )
+        for known, known_recipe in self.estimates:
+            if known_recipe == recipe:
+                return known
         estimate = Estimate(**vars(self.table.compute(recipe)), label=label, confidence=confidence)
         self.estimates.append((estimate, recipe))
         return estimate

@@ -6,7 +6,7 @@ import os
 import platform
 import subprocess
 import sys
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -19,7 +19,8 @@ PACKAGES = (
 )  # fmt: skip
 # Larger files are told apart by size and date, so that a folder of checkpoints starts quickly.
 MAX_HASHED_BYTES = 64 * 2**20
-MUST_MATCH = ("code", "versions", "cpu", "graphics_driver", "policies", "reference")
+BASE_MUST_MATCH = ("code", "versions", "cpu", "graphics_driver", "policies", "reference", "options")
+MUST_MATCH = (*BASE_MUST_MATCH, "candidate_code")
 
 
 def git(root: Path, *arguments: str) -> str | None:
@@ -54,10 +55,14 @@ def code_hashes(root: Path) -> dict[str, str]:
     prefix, environment = f"{root}{os.sep}", f"{sys.prefix}{os.sep}"
     files = (getattr(module, "__dict__", {}).get("__file__") for module in [*sys.modules.values()])
     tops = {
-        file.removeprefix(prefix).split(os.sep)[0]
+        Path(file.removeprefix(prefix)).parts[0]
         for file in files
         if isinstance(file, str) and file.startswith(prefix) and not file.startswith(environment)
     }
+    return hashes_under(root, tops)
+
+
+def hashes_under(root: Path, tops: Iterable[str]) -> dict[str, str]:
     return {
         path.relative_to(root).as_posix(): _fingerprint(path)
         for top in sorted(tops)
@@ -77,14 +82,20 @@ def project_files(path: Path) -> Iterator[Path]:
                 yield from project_files(child)
 
 
-def differences(earlier: Mapping[str, Any], now: Mapping[str, Any]) -> list[str]:
+def differences(
+    earlier: Mapping[str, Any], now: Mapping[str, Any], keys: Iterable[str] = MUST_MATCH
+) -> list[str]:
     """Each way in which two provenances could give different bits."""
     found = []
-    for key in MUST_MATCH:
+    for key in keys:
         old, new = earlier.get(key), now.get(key)
         if isinstance(old, dict) and isinstance(new, dict):
             for name in sorted(name for name in {*old, *new} if old.get(name) != new.get(name)):
-                change = "changed" if key == "code" else f"was {old.get(name)}, is {new.get(name)}"
+                change = (
+                    "changed"
+                    if key.endswith("code")
+                    else f"was {old.get(name)}, is {new.get(name)}"
+                )
                 found.append(f"{key}: {name} {change}")
         elif old != new:
             found.append(f"{key}: was {old}, is {new}")

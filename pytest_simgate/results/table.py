@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from pytest_simgate.design.design import ONLY_LEVEL, Case, Design
 from pytest_simgate.design.levels import format_seeds
 from pytest_simgate.errors import DesignError, SimgateError, hide_our_frames, unknown
-from pytest_simgate.results.record import Record
+from pytest_simgate.results.record import Metric, Record
 from pytest_simgate.stats import intervals, ranks
 from pytest_simgate.stats.base import Interval
 
@@ -53,6 +53,11 @@ class Table:
 
     def seeds(self, column: Column) -> list[int]:
         return sorted(self.designs[column.experiment].seeds[: column.seed_count])
+
+    def metrics(self, case: Case) -> dict[str, Metric]:
+        if case not in self._counted:
+            raise Incomplete(f"{case} has no result")
+        return dict(self._counted[case].metrics)
 
     def values(self, column: Column) -> NDArray[Any]:
         """The column in ascending seed order. No seed is ever dropped."""

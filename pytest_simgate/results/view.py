@@ -8,9 +8,11 @@ from typing import Any
 
 from pytest_simgate.design.design import Case, Design
 from pytest_simgate.design.experiment import Experiment, Stage
+from pytest_simgate.design.levels import format_seeds
 from pytest_simgate.errors import DesignError, hide_our_frames, unknown
 from pytest_simgate.results.evidence import Evidence
 from pytest_simgate.results.family import holm
+from pytest_simgate.results.record import Metric
 from pytest_simgate.results.sample import Sample
 from pytest_simgate.results.table import Column, Incomplete
 from pytest_simgate.stats.estimate import Check, Estimate
@@ -23,6 +25,7 @@ class Results:
     """Only stages that are certain to have ended are visible, so timing cannot change a gate."""
 
     experiment: str
+    cells: Sequence[tuple[str, str]]  # the (arm, tier) pairs of the stage being judged
     evidence: Evidence
     seed_counts: Mapping[str, int]  # by visible stage; 0 where the stage did not run
     failing_gates: Sequence[str]  # function names of the earlier gates that did not pass
@@ -36,7 +39,9 @@ class Results:
         """The results of an experiment that this one comes `after`."""
         name = experiment if isinstance(experiment, str) else experiment.name
         if name not in self.evidence.table.designs:
-            raise DesignError(f"{self.experiment} cannot read {name}: declare it with after=[...]")
+            raise DesignError(
+                f"{self.experiment} cannot read {name}: list it in `after` or `reads`"
+            )
         return replace(self, experiment=name)
 
     def sample(
@@ -49,6 +54,10 @@ class Results:
     ) -> Sample:
         """One metric of one cell. Seeds with equal `cluster_by` metrics are resampled together."""
         arm, tier = self._cell(arm, tier)
+        column = Column(self.experiment, metric, arm, tier, self._seed_count(arm, tier), cluster_by)
+        return Sample(column, self.evidence)
+
+    def _seed_count(self, arm: str, tier: str) -> int:
         stage = self.design.stage_of(arm, tier)
         if stage.key not in self.seed_counts:
             raise DesignError(
@@ -57,8 +66,7 @@ class Results:
             )
         if not self.seed_counts[stage.key]:
             raise Incomplete(f"{arm} × {tier} is in stage {stage.name}, which did not run")
-        column = Column(self.experiment, metric, arm, tier, self.seed_counts[stage.key], cluster_by)
-        return Sample(column, self.evidence)
+        return self.seed_counts[stage.key]
 
     def traces(self, *, arm: str | None = None, tier: str | None = None) -> Sample:
         """Hashes of each seed's states and actions, for `identical_to`."""
@@ -94,6 +102,15 @@ class Results:
     def any_excludes(self, estimates: Sequence[Estimate], value: float) -> Check:
         """Whether at least one of the family excludes `value`, corrected with Holm's method."""
         return reduce(or_, self.each_excludes(estimates, value))
+
+    def metrics(
+        self, seed: int, *, arm: str | None = None, tier: str | None = None
+    ) -> dict[str, Metric]:
+        """All that one case recorded."""
+        arm, tier = self._cell(arm, tier)
+        if seed not in (seeds := self.design.seeds[: self._seed_count(arm, tier)]):
+            raise unknown("seed", seed, [format_seeds(seeds)])
+        return self.evidence.table.metrics(Case(self.experiment, seed, arm, tier))
 
     def ran(self, stage: Stage) -> bool:
         return bool(self.seed_counts.get(stage.key))

@@ -1,0 +1,62 @@
+import json
+import sys
+
+import pytest
+
+SUITE = '''
+from limits import BOUND
+exp = simgate.Experiment("e", range(int(os.environ.get("SEEDS", 30))))
+
+@exp.episodes
+def test_episode(case, record):
+    record(success=True)
+
+@exp.gate
+def test_gate(results):
+    """Most episodes succeed."""
+    assert results.sample("success").mean().at_least(BOUND - 0.1)
+'''
+
+
+@pytest.fixture
+def registered(run, pytester):
+    pytester.makepyfile(limits="BOUND = 0.9")
+    assert "UNREGISTERED" in run(SUITE).output
+    assert register(pytester) == 0
+    return pytester.path / "registration.json"
+
+
+def register(pytester, *arguments):
+    return pytester.run(sys.executable, "-m", "pytest_simgate.cli", "register", ".", *arguments).ret
+
+
+def test_only_a_change_of_meaning_stops_the_run(run, pytester, registered, monkeypatch):
+    reworded = SUITE.replace('"e", ', "'e',  # a comment\n    ").replace("Most", "Nearly all")
+    done = run(reworded)
+    assert (done.exit, "UNREGISTERED" in done.output) == (0, False)
+
+    def refusal(source):
+        done = run(source)
+        assert (done.exit, done.folder.exists()) == (4, False)
+        return done.output
+
+    assert "at_least(BOUND - 0.2)" in refusal(SUITE.replace("0.1", "0.2"))
+    assert "- def test_gate(results):" in refusal(SUITE.partition("@exp.gate")[0])
+    monkeypatch.setenv("SEEDS", "31")
+    assert "e seeds: was 0-29, is 0-30" in refusal(SUITE)
+    monkeypatch.delenv("SEEDS")
+    pytester.makepyfile(limits="BOUND = 0.25")
+    assert "limits.py: + BOUND = 0.25" in refusal(SUITE)
+
+    assert register(pytester) == 2
+    assert register(pytester, "--amend", "the bound was a typo") == 0
+    amended = run(None)
+    assert (amended.exit, "the bound was a typo" in amended.output) == (0, True)
+
+
+def test_an_edited_or_foreign_registration_is_refused(run, registered):
+    text = registered.read_text()
+    registered.write_text(text.replace("0.1", "0.2"))
+    assert "edited by hand" in run(SUITE.replace("0.1", "0.2")).output
+    registered.write_text(json.dumps({**json.loads(text), "format": 2}))
+    assert "has format 2 and this release reads format 1" in run(SUITE).output
