@@ -53,15 +53,9 @@ def auroc_difference(
     """AUROC of `scores` minus that of `baseline`, paired by pose. Positive is less honest."""
     study = _Study([([scores, baseline], clusters, reference, reference_clusters)], confidence)
     draws = study.draws[:, 0] - study.draws[:, 1]
-    point = float(study.points[0] - study.points[1])
-    # Few clusters misjudge which way the difference is skewed, so allow for either.
-    one, mirrored = (study.interval(point, each, null=0.0) for each in (draws, 2 * point - draws))
-    interval = replace(
-        one,
-        low=min(one.low, mirrored.low),
-        high=max(one.high, mirrored.high),
-        p_value=max(one.p_value or 0, mirrored.p_value or 0),
-    )
+    # A few clusters carry most of a difference, so its spread is known as if from half of them.
+    study.stretch = bootstrap.few_cluster_stretch(study.units // 2 + 1, confidence)
+    interval = study.interval(float(study.points[0] - study.points[1]), draws, null=0.0)
     if not draws.any():
         # No pose changed rank: the rule of three bounds the share of poses that might.
         share = 1 - tail(confidence) ** (1 / study.n)

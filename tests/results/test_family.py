@@ -23,7 +23,7 @@ def family(z_scores):
         for arm, z in zip(arms, z_scores, strict=True)
         for seed in range(SEEDS)
     ]
-    results = Results("e", Evidence(Table({"e": design}, records)), {"e/main": SEEDS}, [])
+    results = Results("e", [], Evidence(Table({"e": design}, records)), {"e/main": SEEDS}, [])
     return results, [results.sample("cm", arm=arm).mean() for arm in arms]
 
 
