@@ -34,7 +34,8 @@ def test_agrees_with_statsmodels(z_scores):
     results, estimates = family(z_scores)
     expected = multipletests(2 * stats.norm.sf(np.abs(z_scores)), method="holm")[0]
     assert [check.holds for check in results.each_excludes(estimates, 0)] == list(expected)
-    assert len(results.evidence.estimates) == 2 * len(estimates)
+    assert len(results.evidence.interval_checks) == len(estimates)
+    assert all(each.checks or each in estimates for each, _ in results.evidence.estimates)
 
 
 def test_a_result_that_passes_alone_does_not_pass_as_the_best_of_four():
