@@ -1,4 +1,5 @@
 import json
+import subprocess
 import sys
 
 import pytest
@@ -27,7 +28,8 @@ def registered(run, pytester):
 
 
 def register(pytester, *arguments):
-    return pytester.run(sys.executable, "-m", "pytest_simgate.cli", "register", ".", *arguments).ret
+    command = [sys.executable, "-m", "pytest_simgate.cli", "register", pytester.path, *arguments]
+    return subprocess.run(command).returncode
 
 
 def test_only_a_change_of_meaning_stops_the_run(run, pytester, registered, monkeypatch):

@@ -1,0 +1,44 @@
+PYTHON ?= python3
+WORKERS ?= auto
+BASE ?= origin/main
+BIN := .venv/bin
+PYTEST := $(BIN)/pytest -n $(WORKERS) -q
+# OpenCV needs the first two, and MuJoCo's headless videos the rest.
+DEBIAN_PACKAGES := libgl1 libglib2.0-0 libegl1 libegl-mesa0 libgl1-mesa-dri
+
+.PHONY: screen gate stress monitor preflight test lint bench setup
+
+screen: setup
+	$(PYTEST) suites/wrist_screen $(ARGS)
+
+gate: setup
+	$(PYTEST) suites/renderer_gate --simgate-baseline $(BASE) $(ARGS)
+
+stress: setup
+	$(PYTEST) suites/policy_stress $(ARGS)
+
+monitor: setup
+	$(PYTEST) suites/command_monitor $(ARGS)
+
+preflight: setup
+	$(PYTEST) suites/twin_preflight $(ARGS)
+
+test: setup
+	$(PYTEST) tests --dist loadfile $(ARGS)
+
+lint: setup
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+bench: setup
+	$(BIN)/pytest -q tests/benchmarks $(ARGS)
+
+setup: .venv/.installed
+	@$(BIN)/simgate setup
+
+.venv/.installed: pyproject.toml constraints.txt
+	.ci/debian-packages $(DEBIAN_PACKAGES)
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet -c constraints.txt -e '.[maniskill,robosuite,footage,dev]'
+	touch $@
