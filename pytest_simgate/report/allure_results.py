@@ -13,20 +13,14 @@ from markupsafe import Markup
 from pytest_simgate.design.design import Case
 from pytest_simgate.report import allure_labels
 from pytest_simgate.report.cards import Card, Cards
-from pytest_simgate.report.run import Media, Run, md5, metric_text
+from pytest_simgate.report.run import Media, Run, md5
 from pytest_simgate.results.describe import Json, explain_gate, measurements, rerun_command
 from pytest_simgate.results.record import Record
 
 FOLDER = "allure-results"
 MAX_LISTED_CASES = 1500
-MAX_LISTED_METRICS = 20_000
 MAX_SINGLED_OUT = 200  # cases that keep a page of their own once the rest are summarised
 METRICS_PER_CASE = 50
-
-
-def lists_every_case(run: Run) -> bool:
-    metric_count = sum(len(record.metrics) for record in run.records.values())
-    return len(run.records) <= MAX_LISTED_CASES and metric_count <= MAX_LISTED_METRICS
 
 
 def environment(run: Run) -> dict[str, str]:
@@ -48,7 +42,7 @@ class AllureResults:
         self._folder = run.folder.path / FOLDER
         self._clock_ms = int(datetime.fromisoformat(run.summary["started"]).timestamp() * 1000)
 
-    def write(self) -> None:
+    def write(self, *, lists_cases: bool) -> None:
         if self._folder.exists():
             shutil.rmtree(self._folder)
         self._folder.mkdir()
@@ -57,11 +51,10 @@ class AllureResults:
             self._write_card(card, "verdict")
         for card in self._cards.gates:
             self._write_card(card, "gate")
-        is_whole = lists_every_case(self._run)
-        for record in self._run.records.values() if is_whole else self._singled_out():
+        for record in self._run.records.values() if lists_cases else self._singled_out():
             self._write_case(record)
         for cell in self._run.summary["cells"]:
-            for kind in ("missing", "not_needed", *(() if is_whole else ("ok", "errors"))):
+            for kind in ("missing", "not_needed", *(() if lists_cases else ("ok", "errors"))):
                 if cell[kind]:
                     self._write_cell(cell, kind)
         (self._folder / "categories.json").write_text(json.dumps(allure_labels.CATEGORIES))
@@ -82,7 +75,8 @@ class AllureResults:
         return islice(filter(None, map(records.get, cases)), MAX_SINGLED_OUT)
 
     def _write_card(self, card: Card, kind: str) -> None:
-        run, gate, name = self._run, card.gate, card.title
+        run, gate = self._run, card.gate
+        name = f"{card.title} [{card.parameters}]" if card.parameters else card.title
         status, message = gate["status"], gate["message"]
         lines = measurements(gate)
         if kind == "verdict":
@@ -112,7 +106,7 @@ class AllureResults:
     def _write_case(self, record: Record) -> None:
         run, case = self._run, record.case
         stage = run.designs[case.experiment].stage_of(case.arm, case.tier).name
-        metrics = [(n, metric_text(v)) for n, v in islice(record.metrics.items(), METRICS_PER_CASE)]
+        metrics = list(run.metric_texts(case).items())[:METRICS_PER_CASE]
         result = {
             **allure_labels.of_case(case, stage),
             # A robot that fails its task is a measurement, so only an error is red.

@@ -13,6 +13,7 @@ from pytest_simgate.results.run_folder import RunFolder
 
 JUNIT, MARKDOWN, PAGE = "junit.xml", "summary.md", "report.html"
 DERIVED = (JUNIT, MARKDOWN, PAGE, f"{allure_results.FOLDER}/")  # all that a rebuild writes
+MAX_PAGE_BYTES = 25_000_000
 
 
 def build_reports(folder: RunFolder) -> str:
@@ -40,17 +41,21 @@ def write_text_reports(run: Run) -> None:
 
 def write_pages(run: Run) -> str:
     """From the run folder alone, and with none of the code that it names."""
-    path, cards = run.folder.path, Cards(run)
-    allure_results.AllureResults(run, cards).write()
-    allure_page, lacking = None, ""
-    if not generator.is_installed():
-        lacking = "for Allure's pages, run `simgate setup` and then `simgate report RUN`"
-    else:
-        try:
-            allure_page = generator.generate(
-                path / allure_results.FOLDER, path / HISTORY, run.title
-            )
-        except SetupError as error:
-            lacking = str(error)
-    run.folder.write(path / PAGE, report_html(run, cards, allure_page))
-    return f"Report: {path / PAGE}" + (f"\n  overview only: {lacking}" if lacking else "")
+    path, cards = run.folder.path / PAGE, Cards(run)
+    lists_cases = len(run.records) <= allure_results.MAX_LISTED_CASES
+    page, lacking = _page(run, cards, lists_cases=lists_cases)
+    if lists_cases and len(page) > MAX_PAGE_BYTES:
+        page, lacking = _page(run, cards, lists_cases=False)
+    run.folder.write(path, page)
+    return f"Report: {path}" + (f"\n  overview only: {lacking}" if lacking else "")
+
+
+def _page(run: Run, cards: Cards, *, lists_cases: bool) -> tuple[bytes, str]:
+    """The page, and why it lacks Allure's part if it does."""
+    allure_results.AllureResults(run, cards).write(lists_cases=lists_cases)
+    path, allure_page, lacking = run.folder.path, None, ""
+    try:
+        allure_page = generator.generate(path / allure_results.FOLDER, path / HISTORY, run.title)
+    except SetupError as error:
+        lacking = str(error)
+    return report_html(run, cards, allure_page, lists_cases=lists_cases), lacking

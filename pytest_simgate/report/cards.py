@@ -8,12 +8,18 @@ from pathlib import Path
 
 from pytest_simgate.report import suspects
 from pytest_simgate.report.interval_pictures import interval_picture, sequential_path, thumbnail
-from pytest_simgate.report.run import Media, Run, md5, title_of
+from pytest_simgate.report.run import Media, Run, md5
 from pytest_simgate.report.seed_pictures import seed_picture
 from pytest_simgate.report.suspects import Shot, Suspect
 from pytest_simgate.report.svg import Drawing
 from pytest_simgate.report.videos import can_film, video_path
-from pytest_simgate.results.describe import Json, check_text, interval_text, rerun_command
+from pytest_simgate.results.describe import (
+    Json,
+    check_text,
+    gate_name,
+    interval_text,
+    rerun_command,
+)
 
 MAX_PICTURED_PER_GATE = 24
 MAX_PICTURED = 300
@@ -54,7 +60,15 @@ class Card:
 
     @property
     def title(self) -> str:
-        return title_of(self.gate)
+        """The first sentence of the gate's docstring, or else its name in words."""
+        function = gate_name(self.gate).partition("[")[0].rpartition("::")[2]
+        words = function.removeprefix("test_").replace("_", " ")
+        paragraph = " ".join(self.gate["description"].partition("\n\n")[0].split())
+        return paragraph.partition(". ")[0].removesuffix(".") or words[:1].upper() + words[1:]
+
+    @property
+    def parameters(self) -> str:
+        return gate_name(self.gate).partition("[")[2].removesuffix("]")
 
     @property
     def allure_id(self) -> str:

@@ -16,7 +16,7 @@ from PIL import Image, ImageDraw, ImageFont
 from pytest_simgate.design.design import Case
 from pytest_simgate.errors import DesignError, SetupError, SimgateError
 from pytest_simgate.report import palette
-from pytest_simgate.report.run import Run, metric_text
+from pytest_simgate.report.run import Run
 from pytest_simgate.report.suspects import Shot, first_divergent_tick, load_trace
 from pytest_simgate.report.videos import video_path
 from pytest_simgate.results.run_folder import RunFolder, RunFolderError
@@ -59,11 +59,11 @@ class _Panel:
         height, width = frames[0].shape[:2]
         zoom = max(_MIN_WIDTH_PX / width, 1)
         self.size = round(width * zoom), round(height * zoom)
-        self._header = self._draw_header(case, run.records[case].metrics)
+        self._header = self._draw_header(case, run.metric_texts(case))
 
-    def _draw_header(self, case: Case, metrics: dict[str, bool | int | float]) -> Image.Image:
+    def _draw_header(self, case: Case, metrics: dict[str, str]) -> Image.Image:
         header = Image.new("RGB", (self.size[0], (1 + _METRIC_LINES) * _LINE_PX + 2), palette.INK)
-        outcome = "  ".join(f"{name}={metric_text(value)}" for name, value in metrics.items())
+        outcome = "  ".join(f"{name}={value}" for name, value in metrics.items())
         lines = textwrap.wrap(
             outcome, self.size[0] // 7, max_lines=_METRIC_LINES, placeholder="..."
         )

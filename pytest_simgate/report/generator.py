@@ -40,6 +40,8 @@ def install() -> Path:
 
 def generate(results: Path, history: Path, title: str) -> str:
     """Allure's single-file report of `results`."""
+    if not is_installed():
+        raise SetupError("for Allure's pages, run `simgate setup`, then `simgate report RUN`")
     # In a folder of its own, since Allure runs any allurerc.js that it finds where it starts.
     with tempfile.TemporaryDirectory(prefix="simgate-") as name:
         scratch = Path(name)

@@ -50,9 +50,9 @@ def _lines(run: Run) -> Iterator[str]:
     if moved := list(dict.fromkeys(line for gate in run.gates for line in _moved(run, gate))):
         yield "\n### Seeds that flipped or moved most\n"
         yield from moved
-    if limits := dict.fromkeys(each for design in run.designs.values() for each in design.limits):
+    if run.limits:
         yield "\n### What this cannot say\n"
-        yield from (f"- {_text(limit)}" for limit in limits)
+        yield from (f"- {_text(limit)}" for limit in run.limits)
     commit = run.summary["provenance"]["commit"]
     where = f" at {_code(commit[:10])}" if commit else ""
     yield f"\n{len(run.records):,} episodes in {run.summary['duration_s']:,.0f} s{where}."

@@ -27,7 +27,7 @@ _GOOGLE_TAG = re.compile(r'<script async src="https://www\.googletag.*?</script>
 _ALLURE_FILE = re.compile(r'(d\("data/attachments/[^"]*",)"([^"]*)"')
 
 
-def report_html(run: Run, cards: Cards, allure_page: str | None) -> bytes:
+def report_html(run: Run, cards: Cards, allure_page: str | None, *, lists_cases: bool) -> bytes:
     paths = {each.path for card in (*cards.gates, *cards.findings) for each in card.media}
     media = {
         path.name: base64.b64encode(path.read_bytes()).decode()
@@ -39,9 +39,8 @@ def report_html(run: Run, cards: Cards, allure_page: str | None) -> bytes:
         "media": media,
         "has_allure": allure_page is not None,
         "notices": notices(run.summary),
-        "limits": list(dict.fromkeys(x for each in run.designs.values() for x in each.limits)),
         "environment": allure_results.environment(run),
-        "is_summarised": not allure_results.lists_every_case(run),
+        "is_summarised": not lists_cases,
         "metric_columns": METRIC_COLUMNS,
         "left_out": allure_results.left_out,
         "cell_name": cell_name,

@@ -2,14 +2,15 @@
 
 import hashlib
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable
+from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
 from pytest_simgate.design.design import Case, Design
-from pytest_simgate.results.describe import Json, gate_name
-from pytest_simgate.results.run_folder import RunFolder, RunFolderError
+from pytest_simgate.results.describe import Json
+from pytest_simgate.results.run_folder import SUMMARY, RunFolder, RunFolderError
 from pytest_simgate.results.table import Table
 
 STATUSES = ("failed", "inconclusive", "incomplete", "passed", "skipped")  # most urgent first
@@ -28,14 +29,19 @@ class Run:
     def __init__(self, folder: RunFolder) -> None:
         self.folder = folder
         self.summary = folder.summary()
-        self.designs = {n: Design.from_json(each) for n, each in self.summary["designs"].items()}
         self.records = {record.case: record for record in folder.records()}
+        try:
+            self.designs = {n: Design.from_json(d) for n, d in self.summary["designs"].items()}
+            self.gates: list[Json] = sorted(
+                self.summary["gates"],
+                key=lambda gate: (not gate["selected"], STATUSES.index(gate["status"])),
+            )
+            self.findings: list[Json] = list(self.summary["findings"].values())
+        except (KeyError, TypeError, ValueError) as error:
+            raise RunFolderError(
+                f"{folder.path / SUMMARY} is damaged ({error!r}): restore it or rerun"
+            ) from None
         self.table = Table(self.designs, self.records.values())
-        self.gates: list[Json] = sorted(
-            self.summary["gates"],
-            key=lambda gate: (not gate["selected"], STATUSES.index(gate["status"])),
-        )
-        self.findings: list[Json] = list(self.summary["findings"].values())
 
     @property
     def title(self) -> str:
@@ -60,6 +66,19 @@ class Run:
             return "amber", f"No decision: {tally}"
         return "green", f"Green: {tally}"
 
+    @property
+    def limits(self) -> list[str]:
+        """What the run cannot say. A limit of one experiment among several bears its name."""
+        owners = defaultdict(list)
+        for name, design in self.designs.items():
+            for limit in design.limits:
+                owners[limit].append(name)
+        has_one_owner = len({name for names in owners.values() for name in names}) == 1
+        return [
+            limit if has_one_owner or len(names) > 1 else f"{names[0]}: {limit}"
+            for limit, names in owners.items()
+        ]
+
     def attachments(self, entries: Iterable[Json]) -> list[Media]:
         media = []
         for entry in entries:
@@ -72,19 +91,21 @@ class Run:
             media.append(Media(entry["name"], entry["type"], self.folder.path / entry["source"]))
         return media
 
+    def metric_texts(self, case: Case) -> dict[str, str]:
+        """A case's metrics. Labels have room for few, so the most estimated come first."""
+        metrics = self.records[case].metrics
+        names = sorted(metrics, key=lambda name: -self._uses[case.experiment, name])
+        return {name: metric_text(metrics[name]) for name in names}
+
+    @cached_property
+    def _uses(self) -> Counter[tuple[str, str]]:
+        estimates = (each for gate in (*self.gates, *self.findings) for each in gate["estimates"])
+        columns = (column for each in estimates for column in each["recipe"]["columns"])
+        return Counter((column["experiment"], column["metric"]) for column in columns)
+
     def trace_sha256(self, case: Case) -> str | None:
         record = self.records.get(case)
         return record.trace_sha256 if record else None
-
-
-def title_of(gate: Json) -> str:
-    """The first sentence of the gate's docstring, or else its name in words."""
-    function, bracket, parameters = gate_name(gate).rpartition("::")[2].partition("[")
-    words = function.removeprefix("test_").replace("_", " ")
-    title = " ".join(gate["description"].partition("\n\n")[0].split()).partition(". ")[0]
-    return (
-        f"{title.removesuffix('.') or words[:1].upper() + words[1:]} {bracket}{parameters}".strip()
-    )
 
 
 def md5(text: str) -> str:

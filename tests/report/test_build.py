@@ -107,8 +107,9 @@ def test_every_gate_that_measured_has_well_formed_pictures(folder):
     assert "sequential path" in pictures("test_stops_early")
 
 
-def test_past_the_case_limit_cells_are_summarised_and_suspects_stay(folder, monkeypatch):
-    monkeypatch.setattr(allure_results, "MAX_LISTED_CASES", 100)
+@pytest.mark.parametrize("limit", [(allure_results, "MAX_LISTED_CASES"), (build, "MAX_PAGE_BYTES")])
+def test_past_a_limit_cells_are_summarised_and_suspects_stay(folder, monkeypatch, limit):
+    monkeypatch.setattr(*limit, 100)
     build.write_pages(Run(folder))
     results = allure_results_of(folder)
     assert len(results) < 45
