@@ -18,7 +18,7 @@ from pytest_simgate.results.describe import Json, explain_gate, measurements, re
 from pytest_simgate.results.record import Record
 
 FOLDER = "allure-results"
-MAX_LISTED_CASES = 1500
+MAX_LISTED_CASES = 2500
 MAX_SINGLED_OUT = 200  # cases that keep a page of their own once the rest are summarised
 METRICS_PER_CASE = 50
 

@@ -131,7 +131,8 @@ class Cards:
                 "sequential path": sequential_path(looks) if len(looks) > 1 else None,
             }
         p_value = estimate["p_value"]
-        facts = [f"n = {estimate['n']:,}", estimate["method"], estimate["caveat"]]
+        method = f"{estimate['confidence'] * 100:.4g}% {estimate['method']}"
+        facts = [f"n = {estimate['n']:,}", method, estimate["caveat"]]
         facts.insert(2, "" if p_value is None else f"p = {p_value:.2g}")
         return Measurement(
             label=estimate["label"],

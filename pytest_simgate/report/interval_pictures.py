@@ -19,7 +19,7 @@ def interval_picture(estimate: Json) -> Drawing:
     if _allowed_spans(estimate):
         key = "the check holds if the whole interval is in the shade"
         drawing.text(230, 118, key, font_size=11, opacity=0.7)
-    drawing.x_axis(scale, 70, f"{estimate['label']}, {estimate['confidence'] * 100:g}% interval")
+    drawing.x_axis(scale, 70, f"{estimate['label']}, {estimate['confidence'] * 100:.4g}% interval")
     return drawing
 
 

@@ -8,7 +8,7 @@ import jinja2
 
 from pytest_simgate.report import allure_results
 from pytest_simgate.report.cards import Cards
-from pytest_simgate.report.run import Run, metric_text
+from pytest_simgate.report.run import Run, metric_text, tally
 from pytest_simgate.results.describe import cell_name, notices
 
 METRIC_COLUMNS = 12
@@ -43,6 +43,7 @@ def report_html(run: Run, cards: Cards, allure_page: str | None, *, lists_cases:
         "is_summarised": not lists_cases,
         "metric_columns": METRIC_COLUMNS,
         "left_out": allure_results.left_out,
+        "tally": tally,
         "cell_name": cell_name,
         "metric_text": metric_text,
     }

@@ -53,18 +53,12 @@ class Run:
         """The tone (green, red or amber) and the sentence. Only a whole run is called green."""
         if problems := self.summary["problems"]:
             return "red", f"Not green: {'; '.join(problems)}"
-        counts = Counter(
-            gate["status"] if gate["selected"] else "deselected" for gate in self.gates
-        )
-        passed = counts.pop("passed", 0)
-        tally = ", ".join(
-            [f"{passed} gate{'s' * (passed != 1)} passed", *(f"{n} {s}" for s, n in counts.items())]
-        )
         if self.summary["exploratory"]:
-            return "amber", f"Exploratory, so no decision: {tally}"
-        if counts["deselected"] or not passed or not self.summary["finished"]:
-            return "amber", f"No decision: {tally}"
-        return "green", f"Green: {tally}"
+            return "amber", f"Exploratory, so no decision. Gates: {tally(self.gates)}"
+        is_whole = self.summary["finished"] and all(gate["selected"] for gate in self.gates)
+        if not is_whole or not any(gate["status"] == "passed" for gate in self.gates):
+            return "amber", f"No decision. Gates: {tally(self.gates)}"
+        return "green", f"Green. Gates: {tally(self.gates)}"
 
     @property
     def limits(self) -> list[str]:
@@ -106,6 +100,11 @@ class Run:
     def trace_sha256(self, case: Case) -> str | None:
         record = self.records.get(case)
         return record.trace_sha256 if record else None
+
+
+def tally(gates: Iterable[Json]) -> str:
+    counts = Counter(gate["status"] if gate["selected"] else "deselected" for gate in gates)
+    return ", ".join(f"{count} {status}" for status, count in counts.items()) or "none"
 
 
 def md5(text: str) -> str:

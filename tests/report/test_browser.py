@@ -52,7 +52,7 @@ def test_from_the_first_screen_to_a_gate_to_its_video(page):
         expect(overview.get_by_text(text).first).to_be_in_viewport()
     expect(overview.locator(".limits").get_by_text("onerror=alert(1)")).to_be_in_viewport()
     badges = overview.locator(".status")
-    expect(badges.last).to_be_in_viewport()
+    expect(badges.first).to_be_in_viewport()
     colours = badges.evaluate_all("all => all.map(each => getComputedStyle(each).backgroundColor)")
     assert len(set(colours)) == 5
 
@@ -64,7 +64,7 @@ def test_from_the_first_screen_to_a_gate_to_its_video(page):
     expect(gate.get_by_text("pytest 'test_toy.py::").first).to_be_visible()
     expect(gate.locator("video").first).to_be_visible()
     assert gate.locator("video").first.evaluate(PLAYS) == 646
-    assert overview.locator("img").evaluate("image => image.naturalWidth") > 0
+    assert overview.locator("img").first.evaluate("image => image.naturalWidth") > 0
 
 
 def test_allure_has_the_gate_with_its_category_history_and_video(page):

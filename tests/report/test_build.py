@@ -49,9 +49,9 @@ def test_only_a_whole_run_is_called_green(folder):
     run = Run(folder)
     passed = next(gate for gate in run.gates if gate["status"] == "passed")
     run.summary["problems"], run.gates = [], [passed]
-    assert run.decision == ("green", "Green: 1 gate passed")
+    assert run.decision == ("green", "Green. Gates: 1 passed")
     run.gates = [passed, {**passed, "selected": False}]
-    assert run.decision == ("amber", "No decision: 1 gate passed, 1 deselected")
+    assert run.decision == ("amber", "No decision. Gates: 1 passed, 1 deselected")
     run.gates = []
     assert run.decision[0] == "amber"
     run.gates, run.summary["exploratory"] = [passed], True
