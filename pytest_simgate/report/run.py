@@ -32,10 +32,7 @@ class Run:
         self.records = {record.case: record for record in folder.records()}
         try:
             self.designs = {n: Design.from_json(d) for n, d in self.summary["designs"].items()}
-            self.gates: list[Json] = sorted(
-                self.summary["gates"],
-                key=lambda gate: (not gate["selected"], STATUSES.index(gate["status"])),
-            )
+            self.gates: list[Json] = sorted(self.summary["gates"], key=_urgency)
             self.findings: list[Json] = list(self.summary["findings"].values())
         except (KeyError, TypeError, ValueError) as error:
             raise RunFolderError(
@@ -100,6 +97,12 @@ class Run:
     def trace_sha256(self, case: Case) -> str | None:
         record = self.records.get(case)
         return record.trace_sha256 if record else None
+
+
+def _urgency(gate: Json) -> tuple[bool, int, bool]:
+    """Within a status, a bound on an interval tells a reader more than an exact check does."""
+    has_bound = any(estimate["checks"] for estimate in gate["estimates"])
+    return not gate["selected"], STATUSES.index(gate["status"]), not has_bound
 
 
 def tally(gates: Iterable[Json]) -> str:
