@@ -16,6 +16,20 @@ class SetupError(SimgateError):
     """The machine lacks something, so no case can run. The run stops at the first one."""
 
 
+_EXTRAS = {
+    "maniskill": ("mani_skill", "sapien", "torch", "transformers", "huggingface_hub", "gymnasium"),
+    "robosuite": ("robosuite", "mujoco", "numba"),
+}
+
+
+def missing_extra(error: BaseException | None) -> SetupError | None:
+    """The remedy, if `error` is the failed import of a package that one of our extras brings."""
+    for extra, packages in _EXTRAS.items():
+        if isinstance(error, ModuleNotFoundError) and error.name in packages:
+            return SetupError(f"{error.name} is missing: pip install 'pytest-simgate[{extra}]'")
+    return None
+
+
 def hide_our_frames(caught: Any) -> bool:
     """As a module's `__tracebackhide__`, points pytest's traceback at the user's own line."""
     return isinstance(getattr(caught, "value", None), SimgateError)

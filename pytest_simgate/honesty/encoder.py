@@ -1,20 +1,19 @@
-"""Frozen encoders. Any callable from a batch of uint8 RGB frames to a row each will do."""
+"""A frozen pretrained encoder."""
 
 import hashlib
 import os
-from collections.abc import Callable
 from functools import cached_property
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+import torch
 
 from pytest_simgate.cache import cache_root
 from pytest_simgate.errors import SetupError
 from pytest_simgate.rollout.observation import Array
 
-Encoder = Callable[[Array], Array]
 DEFAULT_ENCODER = "microsoft/resnet-18"
 _IMAGENET_MEAN, _IMAGENET_STD = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
 
@@ -28,7 +27,8 @@ class PretrainedEncoder:
     def __init__(self, name: str = DEFAULT_ENCODER) -> None:
         self._folder = Path(name) if Path(name).is_dir() else _download(name)
         digest = hashlib.sha256(Path(__file__).read_bytes())
-        digest.update(f"{version('torch')} {version('transformers')}".encode())
+        self._device = "cuda" if torch.cuda.is_available() else "cpu"
+        digest.update(f"{version('torch')} {version('transformers')} {self._device}".encode())
         for path in sorted(self._folder.glob("*.*")):
             digest.update(path.read_bytes())
         self._cache = cache_root() / f"features-{digest.hexdigest()[:16]}"
@@ -47,13 +47,12 @@ class PretrainedEncoder:
         return np.load(path)
 
     def _encode(self, frame: Array) -> Array:
-        import torch
-
         # One frame on one thread, since batch size and threads both change the last bits.
         torch.set_num_threads(1)
         pixels = ((frame / 255 - _IMAGENET_MEAN) / _IMAGENET_STD).astype(np.float32)
+        batch = torch.from_numpy(pixels[None]).permute(0, 3, 1, 2).to(self._device)
         with torch.inference_mode():
-            hidden = self._model(torch.from_numpy(pixels[None]).permute(0, 3, 1, 2))[0][0]
+            hidden = self._model(batch)[0][0].cpu()
         is_feature_map = hidden.ndim == 3  # channels × height × width, or else tokens × channels
         return (hidden.mean((1, 2)) if is_feature_map else hidden.mean(0)).numpy()
 
@@ -61,7 +60,7 @@ class PretrainedEncoder:
     def _model(self) -> Any:
         from transformers import AutoModel
 
-        return AutoModel.from_pretrained(self._folder).eval()
+        return AutoModel.from_pretrained(self._folder).eval().to(self._device)
 
 
 def _download(name: str) -> Path:

@@ -6,10 +6,10 @@ from collections.abc import Callable, Sequence
 import numpy as np
 from PIL import Image, ImageOps
 
-from pytest_simgate.honesty.encoder import Encoder
 from pytest_simgate.honesty.poses import Pose, poses
 from pytest_simgate.rollout.observation import Array
 
+Encoder = Callable[[Array], Array]  # a batch of uint8 RGB frames, to a row for each
 NEIGHBOURS = 5
 FRAME_PX = 224
 

@@ -23,7 +23,7 @@ from pytest_simgate.results.run_folder import SUMMARY, RunFolder
 # Written by the working tree's plugin and read by the base's, so fields may only be added.
 _VARIABLE = "SIMGATE_COMPARISON"
 # `python -m pytest` would put the working tree first on the path.
-_START = "import sys; sys.path[0] = sys.argv.pop(1); import pytest; sys.exit(pytest.console_main())"
+_START = "import sys; sys.path[0] = sys.argv.pop(1); import pytest; sys.exit(pytest.main())"
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,7 @@ import pytest
 
 from pytest_simgate.design.design import Verdict
 from pytest_simgate.design.experiment import Experiment
-from pytest_simgate.errors import DesignError, SetupError, SimgateError
+from pytest_simgate.errors import DesignError, SetupError, SimgateError, missing_extra
 from pytest_simgate.plugin import CHANNEL
 from pytest_simgate.plugin.allure_bridge import allure_bridge
 from pytest_simgate.plugin.attempt import ATTEMPT, Attempt, Brief
@@ -133,6 +133,7 @@ class Runner:
 
     def _note_setback(self, attempt: Attempt, report: Any, call: pytest.CallInfo[None]) -> None:
         error = call.excinfo.value if call.excinfo else None
+        error = missing_extra(error) or error
         status, message = _classify(error, attempt.step, call.when)
         attempt.setback = attempt.setback or (status, message)
         no_claim = attempt.step.kind == "verdict" and type(error).__name__ == "Incomplete"

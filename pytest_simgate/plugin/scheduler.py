@@ -6,7 +6,7 @@ worker's queue, and the run cannot deadlock. Items of a dead worker go only to i
 because any other worker may already be waiting for them.
 """
 
-from collections import deque
+from collections import defaultdict, deque
 from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any
@@ -21,6 +21,7 @@ from pytest_simgate.results import provenance
 
 _QUEUE_LENGTH = 2  # a worker starts an item only once it knows the next
 Node = Any  # xdist's WorkerController
+Machine = tuple[str, ...]  # CPU and graphics driver
 
 
 def admit_worker(node: Node, sent: str) -> None:
@@ -33,19 +34,22 @@ def admit_worker(node: Node, sent: str) -> None:
         session.sched = Scheduler(session, Controller.start(config, plan).ledger)
         config.pluginmanager.register(session.sched, "simgate-scheduler")
     first = session.sched.ledger.plan
-    changed = provenance.differences(first.provenance, plan.provenance)
+    keys = [key for key in provenance.MUST_MATCH if key not in provenance.MACHINE_TYPE]
+    changed = provenance.differences(first.provenance, plan.provenance, keys)
     if (first.designs, first.steps) != (plan.designs, plan.steps):
         changed.append("design: it collected other cases or gates (are the seeds random?)")
     if changed:
         raise pytest.UsageError(
             f"simgate: worker {node.gateway.id} differs from the first, so its episodes would not "
-            "pair. Give every worker the same code and machine type:\n  " + "\n  ".join(changed)
+            "pair. Give every worker the same code and versions:\n  " + "\n  ".join(changed)
         )
+    session.sched.note_machine(node, plan)
 
 
 class Scheduler:
     def __init__(self, session: Any, ledger: Ledger) -> None:
         self.ledger = ledger
+        self.config = session.config  # other plugins read this of any scheduler
         self._session = session
         self._replaced = session.sched
         self._steps = {step.id: step for step in ledger.plan.steps}
@@ -54,7 +58,11 @@ class Scheduler:
         self._fresh: list[Node] = []
         self._ids: Sequence[str] = ()
         self._pending: deque[list[int]] = deque()
-        self._orphans: list[int] = []
+        self._machines: dict[Node, Machine] = {}
+        self._seed_homes: dict[int, Machine] = {}
+        self._last_lost: Machine = ()
+        self._set_aside: dict[Machine, deque[list[int]]] = defaultdict(deque)
+        self._orphans: dict[Machine, list[int]] = defaultdict(list)
         self._unbriefed: dict[int, Node] = {}
         self._stopping = False
 
@@ -73,11 +81,22 @@ class Scheduler:
     @property
     def tests_finished(self) -> bool:
         """Polled after every event. True once nothing is left to hand out."""
-        unassigned = bool(self._pending or self._orphans)
+        unassigned = any([self._pending, *self._set_aside.values(), *self._orphans.values()])
         if self._session.shouldstop or (self._session.shuttingdown and unassigned):
             self._stopping = True
         self._send_briefs()
         return self.collection_is_completed and (self._stopping or not unassigned)
+
+    def note_machine(self, node: Node, plan: Plan) -> None:
+        ours = self.ledger.plan.provenance
+        machine = tuple(plan.provenance[key] for key in provenance.MACHINE_TYPE)
+        if self._machines and machine not in self._machines.values():
+            if self.ledger.store.has_earlier_episodes:
+                raise pytest.UsageError("simgate: stored episodes need workers of one machine type")
+            # No later run can match these, so none can mix its episodes with this run's.
+            for key, value in zip(provenance.MACHINE_TYPE, machine, strict=True):
+                ours[key] += f" + {value}"
+        self._machines[node] = machine
 
     def add_node(self, node: Node) -> None:
         self._queues[node] = deque()
@@ -85,6 +104,8 @@ class Scheduler:
     def add_node_collection(
         self, node: Node, ids: Sequence[str], group_names: Sequence[str | None] | None = None
     ) -> None:
+        if node not in self._machines:
+            raise pytest.UsageError(f"simgate: worker {node.gateway.id} collected no experiment")
         if not self._collected:
             self._ids = ids
             self._pending = deque(self._units(ids, group_names))
@@ -105,18 +126,18 @@ class Scheduler:
     def schedule(self) -> None:
         while self._fresh:
             node = self._fresh.pop()
-            self._assign(node, sorted(self._orphans))
-            self._orphans = []
+            self._assign(node, sorted(self._orphans.pop(self._machines[node], [])))
             self._top_up(node)
 
     def mark_test_complete(self, node: Node, item_index: int, duration: float = 0) -> None:
         self._queues[node].remove(item_index)
-        self._top_up(node)
+        if not self._stopping:
+            self._top_up(node)
 
     def mark_test_pending(self, item: str) -> None:
         """Another plugin wants a crashed item run again. A case's crash stays on the record."""
         if item not in self._steps:
-            self._orphans.append(self._ids.index(item))
+            self._orphans[self._last_lost].append(self._ids.index(item))
 
     def remove_node(self, node: Node) -> str | None:
         queue = self._queues.pop(node)
@@ -125,7 +146,8 @@ class Scheduler:
         if not queue or getattr(node, "workeroutput", None):
             return None
         crashed = self._ids[queue.popleft()]
-        self._orphans += queue
+        self._last_lost = self._machines[node]
+        self._orphans[self._last_lost] += queue
         return crashed
 
     def pytest_testnodedown(self, node: Node, error: object) -> None:
@@ -136,10 +158,24 @@ class Scheduler:
         self._stopping = True
 
     def _top_up(self, node: Node) -> None:
-        while self._pending and len(self._queues[node]) < _QUEUE_LENGTH and not self._stopping:
-            if node.shutting_down:
-                return
-            self._assign(node, self._pending.popleft())
+        while len(self._queues[node]) < _QUEUE_LENGTH and not node.shutting_down:
+            if unit := self._next_unit(self._machines[node]):
+                self._assign(node, unit)
+            else:
+                node.shutdown()  # which also lets it start its last item
+
+    def _next_unit(self, machine: Machine) -> list[int] | None:
+        """Bits differ between machine types, so a seed stays with the type that first took it."""
+        while self._pending and not self._set_aside[machine]:
+            unit = self._pending.popleft()
+            step = self._steps.get(self._ids[unit[0]])
+            home = (
+                self._seed_homes.setdefault(step.case.seed, machine)
+                if step and step.case
+                else machine
+            )
+            self._set_aside[home].append(unit)
+        return self._set_aside[machine].popleft() if self._set_aside[machine] else None
 
     def _assign(self, node: Node, indices: list[int]) -> None:
         self._queues[node] += indices

@@ -106,6 +106,10 @@ class Store:
         kept = "".join(record.line() for record in self.records.values())
         folder.write(folder.path / EPISODES, kept.encode())
 
+    @property
+    def has_earlier_episodes(self) -> bool:
+        return bool(self._earlier)
+
     def reuse(self, case: Case) -> bool:
         """Take the case from the resumed run or the stored baseline, if it is there."""
         if case not in self._earlier or case in self._audited:

@@ -19,7 +19,8 @@ PACKAGES = (
 )  # fmt: skip
 # Larger files are told apart by size and date, so that a folder of checkpoints starts quickly.
 MAX_HASHED_BYTES = 64 * 2**20
-BASE_MUST_MATCH = ("code", "versions", "cpu", "graphics_driver", "policies", "reference", "options")
+MACHINE_TYPE = ("cpu", "graphics_driver")
+BASE_MUST_MATCH = ("code", "versions", "policies", "reference", "options", *MACHINE_TYPE)
 MUST_MATCH = (*BASE_MUST_MATCH, "candidate_code")
 
 
@@ -59,7 +60,7 @@ def code_hashes(root: Path) -> dict[str, str]:
         for file in files
         if isinstance(file, str) and file.startswith(prefix) and not file.startswith(environment)
     }
-    return hashes_under(root, tops)
+    return hashes_under(root, tops - {"pytest", "_pytest"})  # xdist copies these to remote hosts
 
 
 def hashes_under(root: Path, tops: Iterable[str]) -> dict[str, str]:
