@@ -2,9 +2,11 @@
 
 import asyncio
 import os
+import platform
 import subprocess
 import sys
 from functools import cache
+from importlib.metadata import version
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -15,6 +17,7 @@ from pytest_simgate.errors import SetupError
 LAVAPIPE_VERSION = "26.2.3"
 _FOLDER = f"lavapipe-{LAVAPIPE_VERSION}"
 _VARIABLE = "VK_ICD_FILENAMES"
+_GPU_NODES = ("nvidia[0-9]*", "dri/renderD*", "dxg")
 _PROBE = "import sapien; print(sapien.render.RenderSystem().device.name)"
 
 
@@ -79,7 +82,8 @@ def driver_description() -> str:
 def _working_driver(own: str) -> tuple[str, str] | None:
     """The manifest ("" for the system's drivers) and device name of the first that works."""
     lavapipe = map(str, (cache_root() / _FOLDER).glob("share/vulkan/icd.d/lvp_icd*.json"))
-    for manifest in [own] if own else ["", *lavapipe]:
+    has_gpu = sys.platform != "linux" or any(any(Path("/dev").glob(node)) for node in _GPU_NODES)
+    for manifest in [own] if own else [*[""] * has_gpu, *lavapipe]:
         device = _probe(manifest)
         # The system's own software driver is passed over: its version would move the pixels.
         if device and (manifest or not device.startswith("llvmpipe")):
@@ -89,6 +93,17 @@ def _working_driver(own: str) -> tuple[str, str] | None:
 
 @cache
 def _probe(manifest: str) -> str:
+    """The device's name, or "". Ours is remembered, since every worker of every run asks."""
+    if not manifest.startswith(str(cache_root() / _FOLDER)):
+        return _try(manifest)
+    # The name holds the vector width, which follows the CPU, and a cache can move between hosts.
+    note = cache_root() / _FOLDER / f"device-{platform.node()}-{version('sapien')}.txt"
+    if not (device := note.read_text() if note.exists() else ""):
+        note.write_text(device := _try(manifest))
+    return device
+
+
+def _try(manifest: str) -> str:
     """Try in a child, since a bad driver can crash and SAPIEN picks its device only once."""
     environment = {**os.environ, _VARIABLE: manifest}
     if not manifest:
