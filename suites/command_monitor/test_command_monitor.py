@@ -191,7 +191,7 @@ def test_recovery(results: Results) -> Verdict | None:
     return Verdict(
         next((name for name, holds in names.items() if holds), "inconclusive"),
         f"Success under the bias: {recover.mean()} with recovery, {shadow.mean()} without; "
-        f"paired difference {gain}. Only recovery succeeded on {won} seeds, only shadow on {lost}; "
+        f"paired difference {gain}. Discordant pairs: {won} for recovery, {lost} for shadow; "
         f"exact McNemar p = {gain.p_value:.3g}.",
     )
 
