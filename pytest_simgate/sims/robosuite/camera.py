@@ -52,7 +52,9 @@ def _gl_context() -> Any:
         return GLContext(1, 1)
     # PyOpenGL reports a missing library as an AttributeError.
     except (ImportError, AttributeError, RuntimeError) as error:
-        raise SetupError(
-            f"MuJoCo cannot render here ({error}). On Debian or Ubuntu install libegl1, "
-            "libegl-mesa0 and libgl1-mesa-dri, or name a working backend in MUJOCO_GL."
-        ) from error
+        cause = str(error)
+    # Raised out here, so that the half-built context makes its own noise before this message.
+    raise SetupError(
+        f"MuJoCo cannot render here ({cause}). On Debian or Ubuntu install libegl1, "
+        "libegl-mesa0 and libgl1-mesa-dri, or name a working backend in MUJOCO_GL."
+    )

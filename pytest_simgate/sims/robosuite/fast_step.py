@@ -32,6 +32,10 @@ def why_not_covered(env: Any) -> str | None:
     arm, gripper = parts
     if arm.interpolator_pos or arm.interpolator_ori or gripper.interpolator or not arm.uncoupling:
         return "the controller interpolates, or couples position and orientation"
+    model = env.sim.model._model
+    origin = model.site(f"{arm.naming_prefix}{arm.part_name}_center")
+    if model.body_weldid[origin.bodyid].any():  # as on IIWA and XArm7, whose first link holds it
+        return "the controller's base frame moves with the arm"
     if not env.lite_physics or not macros.ENABLE_NUMBA:
         return "lite_physics or numba is switched off"
     if int(env.control_timestep / env.model_timestep) < 2:

@@ -27,11 +27,11 @@ class Stress:
 class Applied:
     """What the solver used during an episode, read from its working data."""
 
-    mass_kg: float  # of the objects together
     mass_scale: float
-    touched: bool  # whether anything touched an object; if not, both frictions below are 0
-    contact_friction: float  # the highest sliding friction in an object's contacts: the grip's
     friction_scale: float  # over nominal, in the contact that strayed furthest from the request
+    mass_kg: float  # of the objects together
+    contact_friction: float  # the highest sliding friction in an object's contacts: the grip's
+    touched: bool  # whether anything touched an object; if not, both frictions are 0
 
 
 class StressedWorld:

@@ -77,6 +77,7 @@ def test_other_arms_and_settings_match_stock(options):
         ("Lift", controller("JOINT_POSITION"), "not OSC"),
         ("Lift", controller("OSC_POSE", uncouple_pos_ori=False), "couples"),
         ("Lift", {"lite_physics": False}, "lite_physics"),
+        ("Lift", {"robots": "IIWA"}, "base frame moves"),
         ("TwoArmLift", {"robots": ["Panda", "Panda"]}, "single arm"),
     ],
 )
