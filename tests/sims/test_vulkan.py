@@ -53,6 +53,7 @@ def test_without_a_driver_the_error_names_the_remedy_and_nothing_is_installed(
 def test_only_a_gpu_is_preferred_to_the_cached_driver(
     no_choice, lavapipe, monkeypatch, system_device, uses_cache
 ):
+    monkeypatch.setattr(vulkan, "_GPU_NODES", ["null"])  # a device node that every machine has
     monkeypatch.setattr(vulkan, "_probe", {"": system_device, lavapipe: "llvmpipe"}.get)
     vulkan.select_driver()
     assert os.environ["VK_ICD_FILENAMES"] == (lavapipe if uses_cache else "")
