@@ -35,6 +35,7 @@ class Exhibit:
     divergence: str
     video: Media | None
     commands: list[str]
+    attachments: list[Media]  # of its cases
 
 
 @dataclass(frozen=True)
@@ -42,6 +43,7 @@ class Measurement:
     """An estimate or an exact check."""
 
     label: str
+    quantity: str  # the label in a word or two
     value: str
     checks: list[str]
     small_print: str
@@ -89,7 +91,8 @@ class Card:
     @property
     def media(self) -> list[Media]:
         videos = (each.video for each in self.exhibits if each.video)
-        return list(dict.fromkeys([*self.attachments, *videos]))
+        attached = (file for each in self.exhibits for file in each.attachments)
+        return list(dict.fromkeys([*self.attachments, *videos, *attached]))
 
 
 class Cards:
@@ -136,6 +139,7 @@ class Cards:
         facts.insert(2, "" if p_value is None else f"p = {p_value:.2g}")
         return Measurement(
             label=estimate["label"],
+            quantity=_quantity(estimate["recipe"]),
             value=interval_text(estimate),
             checks=list(dict.fromkeys(map(check_text, estimate["checks"]))),
             small_print=" · ".join(filter(None, facts)),
@@ -149,6 +153,7 @@ class Cards:
         picture = seed_picture(self._run.table, check["recipe"]) if is_pictured else None
         return Measurement(
             label=check["claim"],
+            quantity="",
             value="",
             checks=[check["outcome"]],
             small_print="",
@@ -173,8 +178,17 @@ class Cards:
             path = video_path(run, shot)
             name = " beside ".join(map(str, shot))
             video = Media(name, "video/webm", path) if path.exists() else None
-            exhibits.append(Exhibit(shot, why, self._divergence(shot), video, commands))
+            records = filter(None, map(run.records.get, shot))
+            attached = run.attachments(each for record in records for each in record.attachments)
+            exhibits.append(Exhibit(shot, why, self._divergence(shot), video, commands, attached))
         return exhibits
+
+
+def _quantity(recipe: Json) -> str:
+    metric, operation = recipe["columns"][0]["metric"], recipe["operation"]
+    if operation in ("difference", "ratio"):
+        return f"{metric} {operation}"
+    return metric if operation == "mean" else operation.replace("auroc", "AUROC").replace("_", " ")
 
 
 def _within_budget(media: Iterable[Media]) -> set[Path]:

@@ -14,10 +14,11 @@ def interval_picture(estimate: Json) -> Drawing:
     drawing = Drawing(460, 124, f"{estimate['label']} = {interval_text(estimate)}")
     scale = Scale(_extent([estimate]), 20, 440)
     _draw_across(drawing, estimate, scale, 22, 70)
-    for bound in _bounds(estimate):
-        drawing.text(scale(bound), 15, f"bound {bound:g}")
+    if bounds := _bounds(estimate):  # one label, since close bounds would overprint
+        label = f"bound{'s' * (len(bounds) > 1)} {', '.join(f'{each:g}' for each in bounds)}"
+        drawing.text(min(max(scale((bounds[0] + bounds[-1]) / 2), 70), 390), 15, label)
     if _allowed_spans(estimate):
-        key = "the check holds if the whole interval is in the shade"
+        key = "a bound is met when the whole interval is in its shade"
         drawing.text(230, 118, key, font_size=11, opacity=0.7)
     drawing.x_axis(scale, 70, f"{estimate['label']}, {estimate['confidence'] * 100:.4g}% interval")
     return drawing

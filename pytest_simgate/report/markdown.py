@@ -63,7 +63,11 @@ def _measured(gate: Json) -> Iterator[str]:
         checks = [*map(check_text, estimate["checks"]), estimate["caveat"]]
         value = f"{_text(estimate['label'])} = **{interval_text(estimate)}**, n={estimate['n']}"
         yield "; ".join([value, *map(_text, filter(None, checks))])
-    yield from (_text(f"{each['claim']}: {each['outcome']}") for each in gate["exact_checks"])
+    exact = gate["exact_checks"]
+    if len(exact) > 1 and all(each["outcome"] == "holds" for each in exact):
+        yield f"{len(exact)} exact checks hold"
+    else:
+        yield from (_text(f"{each['claim']}: {each['outcome']}") for each in exact)
     yield from map(_text, gate["notes"])
     is_explained = gate["status"] != "incomplete" and (gate["estimates"] or gate["exact_checks"])
     if gate["message"] and not is_explained:
