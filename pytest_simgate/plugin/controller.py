@@ -33,7 +33,7 @@ class Controller:
                 raise SimgateError("--simgate-resume needs --simgate-dir: the run to finish")
             else:
                 path = new_run_path(root / "reports", plan)
-            baseline = comparison and comparison.stored_run
+            baseline = comparison.stored_run if comparison else None
             store = Store(path, plan, resume=option.simgate_resume, baseline=baseline)
             controller = cls(config, Ledger(plan, store), root)
         config.pluginmanager.register(controller, CONTROLLER)

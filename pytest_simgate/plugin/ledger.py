@@ -73,7 +73,7 @@ class Ledger:
             return
         self._ended.add(step.id)
         self._open[step.stage] -= Counter([step.phase])
-        self._open_cases.discard(step.case)  # type: ignore[arg-type]
+        self._open_cases.discard(step.case)
         excused = self._excused.pop(step.id, None)
         if outcome.get("fatal"):
             self.abort_reason = self.abort_reason or outcome["message"]

@@ -23,8 +23,8 @@ def summarise(ledger: Ledger, *, require_gates: bool) -> dict[str, Any]:
     findings = {s.experiment: _judged(ledger, s) for s in plan.steps if s.kind == "verdict"}
     for finding in findings.values():
         verdict = ledger.outcomes.get(finding["id"], {}).get("verdict")
-        issued = verdict and finding["status"] == "passed"
-        finding["verdict"], finding["sentence"] = verdict if issued else (None, "")
+        issued = verdict if finding["status"] == "passed" else None
+        finding["verdict"], finding["sentence"] = issued or (None, "")
     cells = [cell for stage in ledger.stages.values() for cell in _cells(ledger, stage)]
     return {
         "format": FORMAT,

@@ -28,6 +28,8 @@ class Progress:
         self._seconds_per_case: float | None = None
 
     def advance(self, step: Step) -> None:
+        if not self._ended:  # the first case pays for start-up, which says nothing of the pace
+            self._shown_s = monotonic()
         self._ended[step.stage] += step.kind == "case"
         waited_s, ended = monotonic() - self._shown_s, self._ended.total()
         if not self._terminal or waited_s < PROGRESS_EVERY_S or ended == self._shown_count:

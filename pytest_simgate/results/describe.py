@@ -37,7 +37,8 @@ def measurements(gate: Json) -> list[str]:
     """A line for each estimate, exact check and note."""
     lines = []
     for estimate in gate.get("estimates", []):
-        parts = [f"{estimate['label']} = {interval_text(estimate)}, n={estimate['n']}"]
+        level = "" if estimate["confidence"] == 0.95 else f" at {100 * estimate['confidence']:.4g}%"
+        parts = [f"{estimate['label']} = {interval_text(estimate)}{level}, n={estimate['n']}"]
         parts += [*map(check_text, estimate["checks"]), estimate["caveat"]]
         lines.append("; ".join(filter(None, parts)))
     lines += [f"{check['claim']}: {check['outcome']}" for check in gate.get("exact_checks", [])]

@@ -69,7 +69,7 @@ def _named(
         return Verdict("F-live", f"{sentence} The honesty axis is saturated: no slope is fit."), {}
     payloads = {policy: _payload(results, policy) for policy in live}
     worth = " and ".join(f"{payload} cm for {policy}" for policy, payload in payloads.items())
-    sentence += f" Honesty as good as at reset would change progress by {worth}."
+    sentence += f" Bringing W0's honesty to its level at reset would change progress by {worth}."
     return Verdict("F-live", sentence), payloads
 
 

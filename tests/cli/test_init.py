@@ -6,11 +6,10 @@ from pytest_simgate.cli import main
 
 HIDE_THE_EXTRAS = """
 import sys
-class Absent:
-    def find_spec(self, name, *_):
-        if name in ("torch", "sapien", "mani_skill", "robosuite", "mujoco", "numba", "gymnasium"):
-            raise ModuleNotFoundError(name, name=name)
-sys.meta_path.insert(0, Absent())
+from importlib.machinery import PathFinder
+absent = ("torch", "sapien", "mani_skill", "robosuite", "mujoco", "numba", "gymnasium")
+find = PathFinder.find_spec
+PathFinder.find_spec = classmethod(lambda _, name, *at: None if name in absent else find(name, *at))
 import pytest
 sys.exit(pytest.main())
 """

@@ -68,10 +68,8 @@ def on_hosts(run, pytester, sshd, tmp_path):
     for host in hosts:
         host.mkdir()
         shutil.copy(pytester.path / "test_suite.py", host)
-        arguments += [
-            "--tx",
-            f"ssh=node//ssh_config={sshd[1]}//chdir={host}//python={sys.executable}",
-        ]
+        place = f"chdir={host}//python={sys.executable}//env:SIMGATE_CACHE={tmp_path}"
+        arguments += ["--tx", f"ssh=node//ssh_config={sshd[1]}//{place}"]
     return hosts, lambda: run(None, *arguments, apart=True)
 
 
