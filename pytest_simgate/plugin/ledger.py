@@ -23,10 +23,11 @@ class Halt(NamedTuple):
 class Ledger:
     def __init__(self, plan: Plan, store: Store) -> None:
         self.plan, self.store = plan, store
-        self.stages = {s.key: s for design in plan.designs.values() for s in design.stages}
+        self._ancestry = stage_ancestry(plan.designs)
+        stages = {stage.key: stage for design in plan.designs.values() for stage in design.stages}
+        self.stages = {key: stages[key] for key in self._ancestry}  # in running order
         self.outcomes: dict[str, Outcome] = {}  # of every ended step but the cases
         self.abort_reason: str | None = None
-        self._ancestry = stage_ancestry(plan.designs)
         self._seed_counts = {key: stage.seed_count for key, stage in self.stages.items()}
         self._open: dict[str, Counter[int]] = {key: Counter() for key in self.stages}
         self._open_cases = {step.case for step in plan.steps if step.case}

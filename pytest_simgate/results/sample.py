@@ -98,6 +98,8 @@ class Sample:
                 "never paired: make the two sides arms or tiers of one experiment"
             )
         self._require_same_seeds(other)
+        if ours.cell == theirs.cell:
+            return f"{ours.cell} {sign} its {theirs.metric}"
         metric = "" if ours.metric == theirs.metric else f" {theirs.metric}"
         same_tier = ours.tier == theirs.tier and ours.arm != theirs.arm
         return f"{ours.cell} {sign} {theirs.arm if same_tier else theirs.cell}{metric}"

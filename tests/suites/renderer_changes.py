@@ -1,0 +1,120 @@
+"""Real commits in a scratch clone, each put through the workflow's own command.
+
+    .venv/bin/python tests/suites/renderer_changes.py [NAME ...]
+
+prints the table in docs/renderer-gate.md, and exits non-zero if any answer is wrong.
+"""
+
+import json
+import os
+import re
+import resource
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+ROOT = Path(__file__).parents[2]
+SIMULATOR, LOOKS = "pytest_simgate/sims/maniskill.py", "fixtures/so101/looks.py"
+STACK = "np.stack([rgba[..., 0], rgba[..., 1], rgba[..., 2]], axis=-1)"
+READ = 'rgba = self._draw(camera).get_picture("Color")'
+STALE = """def observe(self):
+        from dataclasses import replace
+
+        now = super().observe()
+        fresh = dict(now.images)
+        stale, self._last = getattr(self, "_last", None) or fresh, fresh
+        return replace(now, images=stale)
+
+    def reset(self, seed: int) -> None:
+        self._last = None"""
+THRICE = f"""for _ in range(3):
+            self._drawn.discard(camera)
+            {READ}
+            {STACK}"""
+FLIP = (SIMULATOR, READ, f'{READ}[:: -1 if camera == "wrist" else 1]')
+MARGINS = "suites/renderer_gate/test_renderer_gate.py", '"success": 0.10', '"success": 1.00'
+
+# name: (the gate that must block it, or None; edits as (file, old text, new text))
+CHANGES = {
+    "no change": (None, []),
+    "a refactor": (None, [(SIMULATOR, STACK, "np.dstack([rgba[..., c] for c in range(3)])")]),
+    "a one-level colour shift": (None, [(SIMULATOR, STACK, f"np.minimum({STACK}, 254) + 1")]),
+    "swapped colour channels": ("honesty", [(SIMULATOR, STACK, f"{STACK}[..., ::-1].copy()")]),
+    "a flipped wrist image": ("behaviour", [FLIP]),
+    "a frame one replan stale": (
+        "behaviour",
+        [("fixtures/so101/twin.py", "def reset(self, seed: int) -> None:", STALE)],
+    ),
+    "lights ignored": ("honesty", [(LOOKS, "= 1.3, 1.4, 0.2", "= 0.0, 0.0, 1.0")]),
+    "a wrong field of view": ("behaviour", [(LOOKS, "= 1.2, 0.75", "= 1.5, 0.75")]),
+    "a render change that also moves a collision shape": (
+        "physics",
+        [
+            (LOOKS, "(0.8, 0.04, 0.03)", "(0.8, 0.04, 0.035)"),
+            ("fixtures/so101/robot.py", "(-0.012, 0, -0.089)", "(-0.0121, 0, -0.089)"),
+        ],
+    ),
+    "a 3× slower renderer": ("slower", [(SIMULATOR, READ, THRICE)]),
+    "a regression that also edits its own margin": ("behaviour", [FLIP, MARGINS]),
+}
+
+
+def edited(root, edits):
+    """Each edited file's new text."""
+    for name, old, new in edits:
+        text = (root / name).read_text()
+        assert text.count(old) == 1, f"{name} no longer has exactly one {old!r}"
+        yield name, text.replace(old, new)
+
+
+def decide(name, clone):
+    """The exit status and summary of the gate on this change, committed in a fresh clone."""
+    subprocess.run(["git", "clone", "-q", ROOT, clone], check=True)
+    for file, text in edited(clone, CHANGES[name][1]):
+        (clone / file).write_text(text)
+    identity = ["-c", "user.name=Test", "-c", "user.email=test@example.invalid"]
+    subprocess.run(
+        ["git", *identity, "commit", "-qam", name, "--allow-empty"], cwd=clone, check=True
+    )
+    (clone / ".venv").symlink_to(sys.prefix)
+    workflow = (ROOT / ".github/workflows/renderer-gate.yml").read_text()
+    command = " ".join(re.search(r"run: >-\n(.+?)\n\n", workflow, re.DOTALL)[1].split())
+    environment = os.environ | {"BASE": "HEAD~1", "CI": "true"}
+    done = subprocess.run(command, shell=True, cwd=clone, env=environment, capture_output=True)
+    return done.returncode, json.loads((clone / "reports/gate/summary.json").read_text())
+
+
+def main(names):
+    print("| change | answer | gates that blocked | pairs | CPU s | wall s |")
+    print("| --- | --- | --- | --- | --- | --- |")
+    wrong = []
+    for name in names:
+        with tempfile.TemporaryDirectory() as scratch:
+            cpu_s, wall_s = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]), time.monotonic()
+            status, summary = decide(name, Path(scratch) / "clone")
+        cpu_s = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - cpu_s
+        red = [
+            f"{gate['id'].partition('::test_')[2]} {gate['status']}"
+            for gate in summary["gates"]
+            if gate["status"] != "passed"
+        ]
+        pairs = next(
+            s["seeds_used"] for s in summary["stages"] if s["experiment"] == "renderer_gate"
+        )
+        print(
+            f"| {name} | {summary['verdicts'].get('renderer_gate')} | {', '.join(red)} | {pairs} "
+            f"| {cpu_s:.0f} | {time.monotonic() - wall_s:.0f} |",
+            flush=True,
+        )
+        expected = CHANGES[name][0]
+        if (status, bool(expected and expected in "".join(red))) != (
+            (1, True) if expected else (0, False)
+        ):
+            wrong.append(name)
+    return f"wrong answers: {wrong}" if wrong else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main(sys.argv[1:] or CHANGES))
