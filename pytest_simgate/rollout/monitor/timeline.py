@@ -28,7 +28,7 @@ def timeline_png(trace: Trace, monitor: LimitMonitor, title: str) -> bytes:
     ticks, step_rad = np.arange(len(phases)), limits.max_step_rad[joint]
 
     figure = Figure(figsize=(8, 3.8), dpi=80)
-    figure.subplots_adjust(left=0.09, right=0.8, top=0.85, bottom=0.12, hspace=0.08)
+    figure.subplots_adjust(left=0.11, right=0.8, top=0.85, bottom=0.12, hspace=0.08)
     angle, share = figure.subplots(2, sharex=True, height_ratios=(3, 2))
     first = trace["refusals"][0][:90]
     angle.set_title(f"{title}\ntick {refused[0]}, {first}", size=10, parse_math=False)
@@ -69,7 +69,8 @@ def _small_png(figure: Figure) -> bytes:
     """With a palette, since a report embeds hundreds of these."""
     pixels, size = FigureCanvasAgg(figure).print_to_buffer()
     picture = BytesIO()
-    Image.frombytes("RGBA", size, pixels).quantize(64).save(picture, "png")
+    opaque = Image.frombytes("RGBA", size, pixels).convert("RGB")
+    opaque.quantize(64, Image.Quantize.FASTOCTREE).save(picture, "png")
     return picture.getvalue()
 
 
