@@ -11,6 +11,7 @@ import inspect
 import json
 import os
 from collections.abc import Collection, Iterable, Iterator
+from contextlib import suppress
 from datetime import date
 from pathlib import Path
 from typing import Any
@@ -125,7 +126,22 @@ def _outline(experiment: Experiment) -> dict[str, str]:
         cells = ", ".join(" × ".join(cell) for cell in stage.cells) or "no cases"
         after = f"; after {', '.join(stage.after)}" if stage.after else ""
         outline[f"stage {stage.name}"] = f"{cells}; {stage.seed_count} seeds{after}"
+    outline |= _imported_constants(experiment)
     return {key: text for key, text in outline.items() if text}
+
+
+def _imported_constants(experiment: Experiment) -> dict[str, str]:
+    """Plain values that gates import under upper-case names, since a margin may live elsewhere."""
+    roles = (role for stage in experiment.stages for role in stage.roles)
+    functions = (inspect.unwrap(role.function) for role in roles)
+    constants = {}
+    for file, names in {inspect.getfile(each): each.__globals__ for each in functions}.items():
+        for node in ast.parse(Path(file).read_bytes()).body:
+            for alias in node.names if isinstance(node, ast.ImportFrom) else ():
+                if (name := alias.asname or alias.name).isupper():
+                    with suppress(TypeError, ValueError):  # not plain data
+                        constants[name] = json.dumps(names[name], ensure_ascii=False)
+    return dict(sorted(constants.items()))
 
 
 def _files(folder: Path) -> Iterator[Path]:

@@ -149,15 +149,16 @@ class Ledger:
         return self.plan.designs[step.experiment].judged_in(step.stage)
 
     def _gap(self, step: Step, stages: Iterable[StageDesign]) -> str | None:
-        errored, absent = [], []
+        errored: list[str] = []
+        absent: list[str] = []
         for stage in stages:
             if seed_count := self._visible_seeds(step, stage.key):
                 for case in self.plan.designs[stage.experiment].cases(stage, seed_count):
                     record = self.store.records.get(case)
                     if not record:
-                        absent.append(case)
+                        absent.append(str(case))
                     elif record.status != "ok":
-                        errored.append(case)
+                        errored.append(f"{case} ({' '.join(str(record.error).split())[:400]})")
         gaps = [
             f"{len(cases)} needed case{'s' * (len(cases) > 1)} {verb}, such as {cases[0]}"
             for cases, verb in ((errored, "errored"), (absent, "did not run"))

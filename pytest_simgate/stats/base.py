@@ -20,6 +20,7 @@ class Interval:
     p_value: float | None
     method: str
     caveat: str = ""
+    guard: tuple[float, float] | None = None  # slightly wider ends, which a check must clear too
 
 
 def tail(confidence: float) -> float:

@@ -61,7 +61,7 @@ class Check:
 
 def judge(kind: str, bounds: tuple[float, ...], interval: Interval) -> Outcome:
     """Decide the check named `kind` from the whole interval, never from its point."""
-    low, high = interval.low, interval.high
+    low, high = interval.guard or (interval.low, interval.high)
     if interval.caveat:
         return "inconclusive"
     if kind == "excludes":

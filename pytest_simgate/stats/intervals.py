@@ -23,8 +23,11 @@ def mean(
 ) -> Interval:
     (sample,), labels = checked([values], clusters)
     if sample.dtype == bool and labels is None:
-        low, high = proportions.rate_interval(sample.sum(), len(sample), confidence)
-        return Interval(float(sample.mean()), float(low), float(high), len(sample), None, "Wilson")
+        counts = sample.sum(), len(sample), confidence
+        low, high = map(float, proportions.rate_interval(*counts))
+        least, most = map(float, proportions.rate_guard(*counts))
+        point = float(sample.mean())
+        return Interval(point, low, high, len(sample), None, "Wilson", guard=(least, most))
     interval = bootstrap(
         sample.astype(float), None,
         jump=_jump(sample), null=None, confidence=confidence, clusters=labels,

@@ -46,6 +46,19 @@ def rate_interval(successes: ArrayLike, n: int, confidence: float) -> tuple[Floa
     )
 
 
+def rate_guard(successes: ArrayLike, n: int, confidence: float) -> tuple[Floats, Floats]:
+    """The ends that a check on a rate must clear: also the exact bounds, at every count.
+
+    In narrow bands of the true rate Wilson's interval misses on one side nearly three times as
+    often as stated. It is reported as published, so that figures agree with other tools'.
+    """
+    low, high = wilson(successes, n, confidence)
+    return (
+        np.minimum(low, rare_event_floor(successes, n, confidence, rare_rate=1)),
+        np.maximum(high, 1 - rare_event_floor(n - np.asarray(successes), n, confidence, 1)),
+    )
+
+
 def tango_z(wins: ArrayLike, losses: ArrayLike, n: int, difference: ArrayLike) -> Floats:
     """Tango's (1998) score for a paired difference: positive when the data lie above it."""
     won, lost, delta = (np.asarray(each, float) for each in (wins, losses, difference))

@@ -10,7 +10,7 @@ from scipy import special
 
 from pytest_simgate.stats.base import Interval, critical_z
 from pytest_simgate.stats.power import success_power
-from pytest_simgate.stats.proportions import rate_interval
+from pytest_simgate.stats.proportions import rate_guard
 
 _STEPS = 10_000
 
@@ -25,7 +25,7 @@ class Prospect:
 
     @classmethod
     def of_rate(cls, n: int, confidence: float) -> "Prospect":
-        low, high = rate_interval(np.arange(n + 1), n, confidence)
+        low, high = rate_guard(np.arange(n + 1), n, confidence)
 
         def clears(truth: float, bound: float, side: int) -> float:
             # Both ends rise with the count, so the counts that clear are a tail.

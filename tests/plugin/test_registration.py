@@ -48,7 +48,7 @@ def test_only_a_change_of_meaning_stops_the_run(run, pytester, registered, monke
     assert "e seeds: was 0-29, is 0-30" in refusal(SUITE)
     monkeypatch.delenv("SEEDS")
     pytester.makepyfile(limits="BOUND = 0.25")
-    assert "limits.py: + BOUND = 0.25" in refusal(SUITE)
+    assert "e BOUND: was 0.9, is 0.25 limits.py: - BOUND = 0.9" in refusal(SUITE)
 
     assert register(pytester) == 2
     assert register(pytester, "--amend", "the bound was a typo") == 0

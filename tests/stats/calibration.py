@@ -93,7 +93,7 @@ def exact_misses(chance, low, high, truth):
 
 def rate_misses(rate, n):
     counts = np.arange(n + 1)
-    ends = proportions.rate_interval(counts, n, 0.95)
+    ends = proportions.rate_guard(counts, n, 0.95)
     return exact_misses(stats.binom.pmf(counts, n, rate), *ends, rate)
 
 

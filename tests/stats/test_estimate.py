@@ -1,6 +1,9 @@
+import numpy as np
 import pytest
+from scipy.stats import binom
 
-from pytest_simgate.stats.estimate import Estimate, Inconclusive
+from pytest_simgate.stats import intervals
+from pytest_simgate.stats.estimate import Estimate, Inconclusive, judge
 
 ESTIMATE = Estimate(2, 1, 3, 50, None, "given")
 
@@ -34,3 +37,11 @@ def test_checks_combine_in_three_valued_logic():
     for unsettled in (no | maybe, yes & maybe):
         with pytest.raises(Inconclusive):
             bool(unsettled)
+
+
+@pytest.mark.parametrize("n", [10, 20, 50, 100])
+def test_no_check_on_a_rate_passes_falsely_over_twice_its_stated_rate(n):
+    estimates = [intervals.mean(np.arange(n) < count) for count in range(n + 1)]
+    for rate in np.linspace(0.01, 0.99, 197):
+        passes = [judge("at_least", (rate,), each) == "holds" for each in estimates]
+        assert binom.pmf(range(n + 1), n, rate)[passes].sum() <= 0.05 + 1e-9
