@@ -76,14 +76,16 @@ def write_ending(terminal: Any, summary: dict[str, Any], folder: Path, report_no
                 lines = [*measurements({**gate, "exact_checks": []}), held]
             for line in lines or filter(None, [unexplained]):
                 paragraph(line, indent=4)
+        if lines := measurements(summary["findings"].get(name, {})):
+            terminal.line("Behind the verdict:")
+            for line in lines:
+                paragraph(line, indent=4)
     terminal.section("simgate")
     for notice in notices(summary):
         paragraph(notice, yellow=True)
     for name, finding in summary["findings"].items():
         if finding["verdict"]:
             paragraph(f"Verdict of {name}: {finding['verdict']}. {finding['sentence']}", bold=True)
-            for line in measurements(finding):
-                paragraph(line, indent=2)
         else:
             paragraph(f"{name}: {finding['message'] or 'no verdict'}")
     limits = (limit for name in summary["verdicts"] for limit in summary["designs"][name]["limits"])

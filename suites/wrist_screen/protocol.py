@@ -76,10 +76,9 @@ def scores(results: Results, arm: str, phase: str = "manipulation") -> Sample:
     return results.of(honesty).sample("distance", arm=arm, tier=phase, cluster_by="episode")
 
 
-def is_saturated(results: Results, *arms: str) -> bool:
-    """Whether one of these feeds is so plainly fake that its AUROC has stopped measuring."""
-    real = scores(results, "real")
-    return any(scores(results, arm).auroc(real).point >= SATURATED_AUROC for arm in arms)
+def is_saturated(results: Results, arm: str) -> bool:
+    """Whether this feed is so plainly fake that its AUROC has stopped measuring."""
+    return scores(results, arm).auroc(scores(results, "real")).point >= SATURATED_AUROC
 
 
 def wrist_is_used(results: Results) -> bool:

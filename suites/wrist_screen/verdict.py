@@ -65,11 +65,17 @@ def _named(
         why = "not in the order of honesty" if moved else "neither shown nor ruled out"
         return Verdict("inconclusive", f"The wrist is used. An effect of W3 or W4 is {why}."), {}
     sentence = f"How real the arm looks moves {' and '.join(live)}, in the order of honesty."
-    if is_saturated(results, *DOSES):
+    doses = [arm for arm in DOSES if not is_saturated(results, arm)]  # the rest are endpoints
+    if W0 not in doses or len(doses) < 2:
         return Verdict("F-live", f"{sentence} The honesty axis is saturated: no slope is fit."), {}
-    payloads = {policy: _payload(results, policy) for policy in live}
+    payloads = {policy: _payload(results, policy, doses) for policy in live}
     worth = " and ".join(f"{payload} cm for {policy}" for policy, payload in payloads.items())
     sentence += f" Bringing W0's honesty to its level at reset would change progress by {worth}."
+    if len(doses) < len(DOSES):
+        sentence += f" The slope rests on {' and '.join(doses)} alone, since the rest saturate."
+    at_reset = scores(results, W0, "reset").auroc(scores(results, "real", "reset"))
+    if at_reset.point > _fakeness(results, W0):
+        sentence += " With this footage W0 is less honest at reset than in manipulation."
     return Verdict("F-live", sentence), payloads
 
 
@@ -87,10 +93,10 @@ def _fakeness(results: Results, arm: str) -> float:
     return scores(results, arm).auroc(scores(results, "real")).point
 
 
-def _payload(results: Results, policy: str) -> Estimate:
+def _payload(results: Results, policy: str, doses: list[str]) -> Estimate:
     return results.dose_response(
-        [results.sample("progress_cm", arm=arm, tier=policy) for arm in DOSES],
-        [scores(results, arm) for arm in DOSES],
+        [results.sample("progress_cm", arm=arm, tier=policy) for arm in doses],
+        [scores(results, arm) for arm in doses],
         reference=scores(results, "real"),
         target=scores(results, W0, "reset"),
         target_reference=scores(results, "real", "reset"),
