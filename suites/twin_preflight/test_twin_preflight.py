@@ -54,4 +54,4 @@ def test_verdict(results: Results) -> Verdict:
     gates.note_faults_and_gaps(results)
     if failing := [name.removeprefix("test_") for name in results.failing_gates]:
         return Verdict("NO-GO", f"Failed: {', '.join(failing)}.")
-    return Verdict("GO", "Every check that applies holds.")
+    return Verdict("GO", f"{gates.applied(results)} of {len(gates.checks)} checks apply, and hold.")

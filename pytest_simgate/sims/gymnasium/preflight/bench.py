@@ -33,6 +33,8 @@ class Bench:
         self.subject, self.seed = subject, seed
         self.pictures: dict[str, Array] = {}
         self._alive: dict[str | None, GymSimulator] = {}
+        # Kept: SAPIEN drops its shaders with the last scene, and takes seconds to compile them.
+        self._first: GymSimulator | None = None
 
     def build(self, switch: str | None = None) -> "GymSimulator":
         """A new environment with that switch set."""
@@ -41,6 +43,7 @@ class Bench:
         self.close()
         options = self.subject.switches[switch] if switch else {}
         self._alive[switch] = GymSimulator(self.subject.make(**options))
+        self._first = self._first or self._alive[switch]
         return self._alive[switch]
 
     def use(self, switch: str | None = None) -> "GymSimulator":

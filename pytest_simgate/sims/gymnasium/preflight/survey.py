@@ -27,7 +27,8 @@ _FAULTS = {
 
 def survey(subject: Subject, checks: Iterable[Check], seed: int) -> dict[str, Any]:
     """Every check's facts, named `check/fact`. The frames are attached to the running test."""
-    bench, found = Bench(subject, seed), {}
+    bench = Bench(subject, seed)
+    found: dict[str, Any] = {}
     for check in checks:
         facts = _measure(check, bench)
         if not facts and subject.every_check_applies:
