@@ -85,7 +85,7 @@ for task in TASKS:
     exp = experiment(
         "stress",
         task,
-        question=f"Does the {task} policy keep {RETAINED:.0%} of its success under mild stress?",
+        question=f"Where does the {task} policy start to fail under stress?",
         seed_count=SEED_COUNT,
         arms=["first", "again"],
         tiers=[*LADDER, "control"],
