@@ -98,7 +98,7 @@ def test_mask_finds_the_arm(results: Results, twin: Any, judge: Any, reference: 
 
 @honesty.gate
 def test_real_footage_reads_as_real(results: Results) -> None:
-    """Calibration against held-out footage should read near 0.5. Above 0.65 it is invalid."""
+    """Real footage reads as real: its AUROC against other real footage is at most 0.65."""
     calibration = scores(results, "calibration").auroc(scores(results, "real"))
     if calibration.point < 0.35:
         results.note("Calibration is below 0.35, so these scores can only support 'fake'.")

@@ -45,7 +45,7 @@ def test_each_feed_reached_the_policy(results: Results) -> None:
 @original.gate
 @adapted.gate
 def test_baseline_is_in_its_sanity_band(results: Results) -> None:
-    """A baseline at a floor or ceiling could hide an effect."""
+    """The baseline is at no floor or ceiling, which could hide an effect."""
     policy = results.cells[0][1]
     metric, low, high = SANITY_BANDS[policy]
     rate = results.sample(metric, arm=W0, tier=policy).mean().point
