@@ -20,6 +20,7 @@ oracles = simgate.Experiment(
     arms=[*ARMS, "W0_again", "identity", "hold_still"],
     tiers=POLICIES,
     fixed_seeds=True,
+    policies=POLICIES,
     question="Is the instrument sound: repeatable, still when told to be, and paired?",
 )
 repeats = oracles.stage("repeats", arms=[W0, "W0_again", "identity"])
