@@ -116,10 +116,15 @@ class AllureResults:
             "name": "  ·  ".join([f"seed {case.seed}", *(f"{n}: {v}" for n, v in metrics[:2])]),
             "fullName": str(case),
         }
-        result["parameters"] += [allure_labels.parameter(*each) for each in metrics]
+        # A parameter weighs several times its text in the page, so most metrics are text.
+        result["parameters"] += [allure_labels.parameter(*each) for each in metrics[:3]]
+        measured = ", ".join(f"{name} = {value}" for name, value in metrics)
         rerun = rerun_command(case, run.summary["rerun"], run.designs)
         self._write(
-            result, record.duration_s, [f"Rerun: {rerun}"], run.attachments(record.attachments)
+            result,
+            record.duration_s,
+            [measured, f"Rerun: {rerun}"],
+            run.attachments(record.attachments),
         )
 
     def _write_cell(self, cell: Json, kind: str) -> None:

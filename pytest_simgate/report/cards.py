@@ -7,7 +7,12 @@ from functools import cache
 from pathlib import Path
 
 from pytest_simgate.report import suspects
-from pytest_simgate.report.interval_pictures import interval_picture, sequential_path, thumbnail
+from pytest_simgate.report.interval_pictures import (
+    interval_picture,
+    quantity,
+    sequential_path,
+    thumbnail,
+)
 from pytest_simgate.report.run import Media, Run, md5
 from pytest_simgate.report.seed_pictures import seed_picture
 from pytest_simgate.report.suspects import Shot, Suspect
@@ -139,7 +144,7 @@ class Cards:
         facts.insert(2, "" if p_value is None else f"p = {p_value:.2g}")
         return Measurement(
             label=estimate["label"],
-            quantity=_quantity(estimate["recipe"]),
+            quantity=quantity(estimate["recipe"]),
             value=interval_text(estimate),
             checks=list(dict.fromkeys(map(check_text, estimate["checks"]))),
             small_print=" · ".join(filter(None, facts)),
@@ -182,13 +187,6 @@ class Cards:
             attached = run.attachments(each for record in records for each in record.attachments)
             exhibits.append(Exhibit(shot, why, self._divergence(shot), video, commands, attached))
         return exhibits
-
-
-def _quantity(recipe: Json) -> str:
-    metric, operation = recipe["columns"][0]["metric"], recipe["operation"]
-    if operation in ("difference", "ratio"):
-        return f"{metric} {operation}"
-    return metric if operation == "mean" else operation.replace("auroc", "AUROC").replace("_", " ")
 
 
 def _within_budget(media: Iterable[Media]) -> set[Path]:

@@ -117,7 +117,7 @@ def _encode(frames: Iterable[Image.Image], fps: int) -> bytes:
         raise SetupError("videos need PyAV: run `pip install av`") from None
     body = io.BytesIO()
     with av.open(body, "w", format="webm") as container:
-        options = {"deadline": "realtime", "cpu-used": "8", "crf": "32", "b": "0"}
+        options = {"deadline": "realtime", "cpu-used": "8", "crf": "36", "b": "0"}
         stream = container.add_stream("libvpx-vp9", rate=fps, options=options)
         for index, frame in enumerate(frames):
             if not index:

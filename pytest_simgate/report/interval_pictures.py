@@ -10,6 +10,13 @@ from pytest_simgate.results.describe import Json, interval_text
 _NO_CHANGE = {"difference": 0.0, "auroc_difference": 0.0, "ratio": 1.0}
 
 
+def quantity(recipe: Json) -> str:
+    metric, operation = recipe["columns"][0]["metric"], recipe["operation"]
+    if operation in ("difference", "ratio"):
+        return f"{metric} {operation}"
+    return metric if operation == "mean" else operation.replace("auroc", "AUROC").replace("_", " ")
+
+
 def interval_picture(estimate: Json) -> Drawing:
     drawing = Drawing(460, 124, f"{estimate['label']} = {interval_text(estimate)}")
     scale = Scale(_extent([estimate]), 20, 440)
@@ -20,7 +27,8 @@ def interval_picture(estimate: Json) -> Drawing:
     if _allowed_spans(estimate):
         key = "a bound is met when the whole interval is in its shade"
         drawing.text(230, 118, key, font_size=11, opacity=0.7)
-    drawing.x_axis(scale, 70, f"{estimate['label']}, {estimate['confidence'] * 100:.4g}% interval")
+    confidence = f"{estimate['confidence'] * 100:.4g}% interval"
+    drawing.x_axis(scale, 70, f"{quantity(estimate['recipe'])}, {confidence}")
     return drawing
 
 
@@ -38,7 +46,7 @@ def sequential_path(looks: Sequence[Json]) -> Drawing:
     for low, high in _allowed_spans(last):
         _shade(drawing, x.start_px, y(high), x.end_px, y(low))
     drawing.x_axis(x, 190, "seeds so far")
-    drawing.y_axis(y, x, last["label"].partition(":")[0])
+    drawing.y_axis(y, x, quantity(last["recipe"]))
     for bound in _bounds(last):
         drawing.line(60, y(bound), 440, y(bound), "currentColor", stroke_dasharray="5 3")
     for look in looks:

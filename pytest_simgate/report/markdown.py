@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from pytest_simgate.report.run import Run, metric_text
+from pytest_simgate.report.run import Run, metric_text, tally
 from pytest_simgate.results.describe import (
     Json,
     check_text,
@@ -41,6 +41,8 @@ def _lines(run: Run) -> Iterator[str]:
             yield f"Verdict of {_code(name)}: {verdict}. {sentence}\n"
         elif finding:
             yield f"{_code(name)}: {_text(finding['message'] or 'no verdict')}\n"
+        elif design.question:
+            yield f"Gates: {tally(gate for gate in run.gates if gate['experiment'] == name)}.\n"
     if run.gates:
         yield "| status | gate | measured |\n| --- | --- | --- |"
     for gate in run.gates:

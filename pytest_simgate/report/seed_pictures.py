@@ -49,12 +49,12 @@ def _tiles(title: str, kinds: list[tuple[str, Mark, NDArray[np.bool_]]]) -> Draw
     count = len(kinds[0][2])
     legend_y = 26 + 20 * math.ceil(min(count, MAX_MARKS) / _PER_ROW)
     legend = [f"{name}: {int(chosen.sum()):,}" for name, _, chosen in kinds]
-    drawing = Drawing(460, legend_y + 9 * len(kinds) + 6, f"{title}. {', '.join(legend)}")
+    drawing = Drawing(460, legend_y + 17 * len(kinds) + 2, f"{title}. {', '.join(legend)}")
     _heading(drawing, title, count)
     for place, (_, (ink, top, height), chosen) in enumerate(kinds):
         cells = [divmod(int(index), _PER_ROW) for index in np.flatnonzero(chosen[:MAX_MARKS])]
         corners = [(5 + 9 * column, 22 + 20 * row) for row, column in cells]
-        x, y = 5 + 225 * (place % 2), legend_y + 18 * (place // 2)
+        x, y = 5, legend_y + 17 * place
         path = "".join(f"M{x} {y + top}h7v{height}h-7z" for x, y in [*corners, (x, y)])
         drawing.add("path", d=path, fill=ink)
         drawing.text(x + 13, y + 12, legend[place], "start")

@@ -62,7 +62,7 @@ def test_from_the_first_screen_to_a_gate_to_its_video(page):
     gate = overview.locator(".card[open]").first
     expect(gate).to_contain_text("first diverge at tick 4")
     expect(gate.get_by_text("pytest 'test_toy.py::").first).to_be_visible()
-    expect(gate.locator("video").first).to_be_visible()
+    expect(gate.locator("video[src]").first).to_be_visible()
     assert gate.locator("video").first.evaluate(PLAYS) == 646
     assert overview.locator("img").first.evaluate("image => image.naturalWidth") > 0
 

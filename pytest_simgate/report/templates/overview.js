@@ -1,14 +1,21 @@
 (() => {
   const overview = document.getElementById("simgate");
-  for (const element of overview.querySelectorAll("[data-media]")) {
+  const load = (element) => {
     const [encoded, type] = [simgateMedia[element.dataset.media], element.dataset.type];
     const bytes = () => Uint8Array.from(atob(encoded), (each) => each.charCodeAt(0));
     // An SVG opened from a blob address could run its scripts as this page.
-    const address = type.startsWith("image/")
+    element[element.tagName === "A" ? "href" : "src"] = type.startsWith("image/")
       ? `data:${type};base64,${encoded}`
       : URL.createObjectURL(new Blob([bytes()], { type }));
-    element[element.tagName === "A" ? "href" : "src"] = address;
-  }
+  };
+  // A browser has few video decoders to give, so a file loads only once it is unfolded.
+  const loadUnfolded = () => {
+    for (const element of overview.querySelectorAll("[data-media]:not([src], [href])")) {
+      if (!element.closest("details:not([open])")) load(element);
+    }
+  };
+  overview.addEventListener("toggle", loadUnfolded, true);
+  loadUnfolded();
   overview.addEventListener("click", (event) => {
     const target = document.getElementById(event.target.dataset.reveal);
     if (!target) return;
