@@ -23,11 +23,13 @@ def movers(estimate: Json) -> Iterator[Suspect]:
     columns = [Column(**column) for column in estimate["recipe"]["columns"]]
     for mover in estimate["movers"]:
         shot = tuple(dict.fromkeys(mover_case(estimate, mover, i) for i in range(len(columns))))
-        values = " against ".join(
-            f"{metric_text(value)} in {column.cell}"
-            for value, column in zip(mover["values"], columns, strict=True)
-        )
-        yield Suspect(shot, f"{columns[0].metric}: {values}")
+        sides = list(zip(columns, map(metric_text, mover["values"]), strict=True))
+        if len(shot) == 1:  # a mean, or two metrics of one case
+            why = " against ".join(f"{column.metric}: {value}" for column, value in sides)
+        else:
+            values = " against ".join(f"{value} in {column.cell}" for column, value in sides)
+            why = f"{columns[0].metric}: {values}"
+        yield Suspect(shot, why)
 
 
 def offenders(check: Json) -> Iterator[Suspect]:
