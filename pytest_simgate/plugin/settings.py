@@ -1,8 +1,10 @@
 """The options, parsed and checked against the experiments they apply to."""
 
+import sys
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from importlib.machinery import PathFinder
 from pathlib import Path
 from typing import Any
 
@@ -88,19 +90,29 @@ class Settings:
 
     def provenance(self, root: Path) -> dict[str, Any]:
         code = provenance.code_hashes(root)
-        found = {
+        found: dict[str, Any] = {
             **provenance.machine(),
             "graphics_driver": driver_description(),
             "policies": self.policies,
             "reference": self.reference and provenance.listing(self.reference),
             "options": self.other_options,
-            "code": code,
+            "code": code | self._policy_code(),
         }
         if self.comparison:
             tops = {name.partition("/")[0] for name in code}
             candidate_code = provenance.hashes_under(Path(self.comparison.candidate_root), tops)
             found |= {"baseline": self.comparison.commit, "candidate_code": candidate_code}
         return found
+
+    def _policy_code(self) -> dict[str, str]:
+        """The files of the user's own policies, which are imported only when an episode starts."""
+        hashes: dict[str, str] = {}
+        for spec in (each for each in self.policies.values() if "://" not in each):
+            package = spec.partition(":")[0].partition(".")[0]
+            if found := PathFinder.find_spec(package, [*sys.path, str(Path.cwd())]):
+                for place in map(Path, found.submodule_search_locations or [str(found.origin)]):
+                    hashes |= provenance.hashes_under(place.parent, [place.name])
+        return hashes
 
     def design(self, experiment: Experiment) -> Design:
         """The experiment as this run does it, with what its reader must know about that."""

@@ -88,7 +88,9 @@ class Store:
         # Earlier episodes are trusted only if a few of them come out the same again.
         self._earlier |= self.records
         traced = sorted(case for case, record in self._earlier.items() if record.trace_sha256)
-        self._audited = set(traced[:: len(traced) // AUDITED_CASES + 1] if plan.repeatable else ())
+        one_per_tier = {(case.experiment, case.tier): case for case in reversed(traced)}
+        audited = {*traced[:: len(traced) // AUDITED_CASES + 1], *one_per_tier.values()}
+        self._audited = audited if plan.repeatable else set()
 
     def _reopen(self) -> None:
         folder = self.folder

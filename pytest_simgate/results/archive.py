@@ -8,7 +8,8 @@ import zlib
 from collections.abc import Iterator
 from pathlib import Path
 
-from pytest_simgate.results.run_folder import MANIFEST, RunFolder, RunFolderError, file_sha256
+from pytest_simgate.digests import file_sha256
+from pytest_simgate.results.run_folder import MANIFEST, RunFolder, RunFolderError
 
 SUFFIX = ".zip"
 MAX_UNPACKED_BYTES = 4 * 2**30

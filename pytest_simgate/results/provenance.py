@@ -10,7 +10,8 @@ from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
-from pytest_simgate.results.run_folder import EPISODES, file_sha256
+from pytest_simgate.digests import file_sha256
+from pytest_simgate.results.run_folder import EPISODES
 
 PACKAGES = (
     "pytest-simgate", "pytest", "numpy", "scipy", "statsmodels", "torch", "transformers",

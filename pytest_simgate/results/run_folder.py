@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from pytest_simgate.design.design import Design
+from pytest_simgate.digests import file_sha256
 from pytest_simgate.errors import SimgateError
 from pytest_simgate.results.record import Record
 
@@ -21,14 +22,6 @@ LOCK = ".lock"
 
 class RunFolderError(SimgateError):
     """A run folder cannot be read or written."""
-
-
-def file_sha256(path: Path) -> str:
-    digest = hashlib.sha256()
-    with path.open("rb") as file:
-        while block := file.read(2**20):
-            digest.update(block)
-    return digest.hexdigest()
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,8 @@ import hashlib
 import json
 from collections.abc import Mapping
 
-from pytest_simgate.results.run_folder import MANIFEST, RunFolder, RunFolderError, file_sha256
+from pytest_simgate.digests import file_sha256
+from pytest_simgate.results.run_folder import MANIFEST, RunFolder, RunFolderError
 
 SEAL = "seal.json"
 

@@ -64,7 +64,13 @@ class TreeSimulator:
         """Does not wait, so that several trees can load at once."""
         self._connection, theirs = multiprocessing.Pipe()
         with theirs:
-            command: list[Path | str] = [sys.executable, _SERVER, self._root, self._factory, str(theirs.fileno())]
+            command: list[Path | str] = [
+                sys.executable,
+                _SERVER,
+                self._root,
+                self._factory,
+                str(theirs.fileno()),
+            ]
             self._child = subprocess.Popen(command, cwd=self._root, pass_fds=[theirs.fileno()])
 
     def _ask(self, *request: object) -> Any:

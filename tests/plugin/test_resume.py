@@ -76,3 +76,12 @@ def test_a_full_disk_fails_loudly_and_resumes(run, monkeypatch):
     monkeypatch.delenv("FAULT")
     resumed = run(None, "--simgate-resume", folder=full.folder, apart=True)
     assert (resumed.exit, resumed.facts) == (0, unbroken.facts)
+
+
+def test_resume_notices_an_edit_to_the_user_s_policy(run, pytester):
+    pytester.makepyfile(mine="def act(observation): return [0]")
+    option = "--simgate-policy=P=mine:act"
+    first = run(SUITE.replace("range(30)", "range(30), policies=['P']"), option)
+    pytester.makepyfile(mine="def act(observation): return [1]")
+    edited = run(None, option, "--simgate-resume", folder=first.folder)
+    assert (first.exit, edited.exit, "code: mine.py changed" in edited.output) == (0, 4, True)

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
+from pytest_simgate.digests import file_sha256
 from pytest_simgate.errors import SetupError
 from pytest_simgate.rollout.observation import Array
 from pytest_simgate.rollout.units import UNITS, to_radians
@@ -53,7 +54,7 @@ class RecordedFootage:
     def key(self) -> str:
         """A hash of the content, which survives a copy or a move and no edit."""
         paths = {path for episode in self.episodes for path in episode.files}
-        digests = {path: _file_sha256(path) for path in paths}
+        digests = {path: file_sha256(path) for path in paths}
         digest = hashlib.sha256(repr(self.units).encode())
         for episode in self.episodes:
             files = [digests[path] for path in episode.files]
@@ -85,11 +86,3 @@ def choose_camera(camera: str, found: Mapping[str, str], root: Path) -> str:
             f'Say which is which in {root / DECLARATION}: {{"cameras": {{"wrist": "NAME"}}}}'
         )
     return found[camera]
-
-
-def _file_sha256(path: Path) -> str:
-    digest = hashlib.sha256()
-    with path.open("rb") as file:
-        while block := file.read(2**20):
-            digest.update(block)
-    return digest.hexdigest()
