@@ -22,7 +22,7 @@ success = simgate.Experiment(
     tiers=[POLICY],
     budget_episodes=600,
     policies=[POLICY],
-    film="fixtures.so101.twin:film",
+    film="fixtures.wrist.arms:film",
     limits=[
         "One policy on one task, in simulation.",
         "Success says nothing of how real a feed looks: the wrist screen measures that.",

@@ -57,7 +57,7 @@ screen = simgate.Experiment(
     budget_episodes=1100,
     policies=POLICIES,
     stand_in=STAND_IN,
-    film="fixtures.so101.twin:film",
+    film="fixtures.wrist.arms:film",
     question="Does the fakeness of the simulated wrist camera change what the policy does?",
     limits=[
         "The large dose is measured only toward less honesty; a gain is an extrapolation.",

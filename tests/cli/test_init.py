@@ -33,7 +33,7 @@ def test_a_wheel_writes_a_project_that_names_the_extra_it_lacks(pytestconfig, tm
     assert pytest_without_extras("suites", "--collect-only").returncode == 0
     for suite, extra in (("wrist_screen", "maniskill"), ("policy_stress", "robosuite")):
         done = pytest_without_extras(f"suites/{suite}")
-        assert (done.returncode, done.stdout.count(f"'pytest-simgate[{extra}]'")) == (1, 1)
+        assert (done.returncode, done.stdout.count(f"pytest-simgate[{extra}]")) == (1, 1)
 
 
 def test_init_overwrites_nothing(tmp_path, capsys):

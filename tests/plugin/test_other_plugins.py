@@ -1,3 +1,5 @@
+import sys
+
 SUITE = """
 exp = simgate.Experiment("e", range(30))
 tried = set()
@@ -39,3 +41,10 @@ def test_a_rerun_neither_counts_twice_nor_hides_a_flaky_case(run):
 def test_a_time_out_is_an_error(run):
     done = run(SUITE.format(first_try="time.sleep(30)"), "--timeout", "1")
     assert (done.exit, done.records[7]["status"]) == (1, "error")
+
+
+def test_the_debugger_opens_on_a_broken_case_and_the_run_stays_red(run, pytester):
+    run(SUITE.format(first_try="1 / 0"), "--collect-only")
+    done = pytester.run(sys.executable, "-m", "pytest", "--pdb", stdin=b"p case.seed\ncontinue\n")
+    assert (done.ret, "(Pdb) 7" in done.stdout.str()) == (1, True)
+    assert "1 gate incomplete" in done.stdout.str()

@@ -44,13 +44,13 @@ def test_ordinary(index, seen=[]):
 
 
 @pytest.mark.parametrize(
-    "arguments",
-    [["-n", "3"], ["-n", "2", "--dist", "loadgroup"], ["-n", "2", "--dist", "loadfile"]],
+    "mode",
+    ["load", "loadgroup", "loadfile", "loadscope", "worksteal"],
 )
-def test_results_do_not_depend_on_the_workers(run, monkeypatch, arguments):
+def test_results_do_not_depend_on_the_workers(run, monkeypatch, mode):
     serial = run(MIXED, "-p", "no:xdist")
-    monkeypatch.setenv("GROUPED", "1" if "--dist" in arguments else "")
-    parallel = run(None, *arguments)
+    monkeypatch.setenv("GROUPED", "" if mode in ("load", "worksteal") else "1")
+    parallel = run(None, "-n", "3" if mode == "load" else "2", "--dist", mode)
     assert (serial.exit, parallel.exit) == (0, 0)
     assert 24 + 40 < len(serial.records) < 24 + 400
     assert parallel.facts == serial.facts

@@ -1,0 +1,32 @@
+"""A worker's memory over a long run of real episodes, through the pytest command."""
+
+import json
+import subprocess
+import sys
+
+import pytest
+
+SUITE = """
+import resource
+import pytest_simgate as simgate
+from fixtures.wrist.arms import play
+
+pytest_plugins = ["fixtures.so101.pytest_fixtures"]
+exp = simgate.Experiment("e", range(10_000, 12_000))
+
+@exp.episodes
+def test_episode(case, record, twin, so101_policy):
+    episode, _ = play(twin, so101_policy("P2_sim_adapted"), "W0_baseline", case.seed, 30)
+    record.trace(**episode.trace)
+    record(peak_mb=resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024)
+"""
+
+
+def test_worker_memory(publish, pytestconfig, tmp_path):
+    pytest.importorskip("mani_skill")
+    (tmp_path / "test_it.py").write_text(SUITE)
+    options = ["-n1", "-q", "--simgate-dir=run", f"-opythonpath={pytestconfig.rootpath}"]
+    subprocess.run([sys.executable, "-m", "pytest", *options], cwd=tmp_path, check=True)
+    lines = (tmp_path / "run/episodes.jsonl").read_text().splitlines()
+    early, last = (json.loads(lines[index])["metrics"]["peak_mb"] for index in (99, -1))
+    publish("worker_memory", ours=last, baseline=early, unit="MB after 2,000 and 100 episodes")
