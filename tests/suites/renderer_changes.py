@@ -48,7 +48,7 @@ CHANGES = {
         [("fixtures/so101/twin.py", "def reset(self, seed: int) -> None:", STALE)],
     ),
     "lights ignored": ("honesty", [(LOOKS, "= 1.3, 1.4, 0.2", "= 0.0, 0.0, 1.0")]),
-    "a wrong field of view": ("behaviour", [(LOOKS, "= 1.2, 0.75", "= 1.5, 0.75")]),
+    "a wrong field of view": ("honesty", [(LOOKS, "= 1.2, 0.75", "= 1.5, 0.75")]),
     "a render change that also moves a collision shape": (
         "physics",
         [
