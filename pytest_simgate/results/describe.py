@@ -23,7 +23,8 @@ def interval_text(estimate: Json) -> str:
         fallback if estimate[key] is None else f"{estimate[key]:.3g}"
         for key, fallback in (("point", "undefined"), ("low", "-inf"), ("high", "inf"))
     )
-    return f"{point} [{low}, {high}]"
+    level = "" if estimate["confidence"] == 0.95 else f" at {100 * estimate['confidence']:.4g}%"
+    return f"{point} [{low}, {high}]{level}"
 
 
 def check_text(check: Json) -> str:
@@ -37,8 +38,7 @@ def measurements(gate: Json) -> list[str]:
     """A line for each estimate, exact check and note."""
     lines = []
     for estimate in gate.get("estimates", []):
-        level = "" if estimate["confidence"] == 0.95 else f" at {100 * estimate['confidence']:.4g}%"
-        parts = [f"{estimate['label']} = {interval_text(estimate)}{level}, n={estimate['n']}"]
+        parts = [f"{estimate['label']} = {interval_text(estimate)}, n={estimate['n']}"]
         parts += [*map(check_text, estimate["checks"]), estimate["caveat"]]
         lines.append("; ".join(filter(None, parts)))
     lines += [f"{check['claim']}: {check['outcome']}" for check in gate.get("exact_checks", [])]

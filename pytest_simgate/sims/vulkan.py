@@ -1,10 +1,12 @@
 """The Vulkan driver that SAPIEN renders with: a GPU's if one works, else a cached lavapipe."""
 
 import asyncio
+import ctypes
 import os
 import platform
 import subprocess
 import sys
+from contextlib import suppress
 from functools import cache
 from importlib.metadata import version
 from importlib.util import find_spec
@@ -67,6 +69,16 @@ def select_driver() -> str:
     # With a worker on each core, lavapipe's own threads only add hand-overs.
     os.environ.setdefault("LP_NUM_THREADS", "0")
     return device
+
+
+def preload_driver() -> None:
+    """Call before opening OpenGL, in case this process renders with SAPIEN later.
+
+    The system's Mesa would otherwise load an older libxcb, beside which our lavapipe cannot load.
+    """
+    for library in (cache_root() / _FOLDER).glob("lib/libvulkan_lvp.so"):
+        with suppress(OSError):  # only SAPIEN needs it, and select_driver names the remedy
+            ctypes.CDLL(str(library))
 
 
 def driver_description() -> str:

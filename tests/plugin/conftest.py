@@ -52,6 +52,7 @@ class Run:
 def run(pytester, monkeypatch, tmp_path_factory):
     """run(source, *arguments): write a suite, unless source is None, and run it."""
     monkeypatch.delenv("CI", raising=False)
+    monkeypatch.delenv("VK_ICD_FILENAMES", raising=False)
     monkeypatch.setenv("SIMGATE_CACHE", str(tmp_path_factory.mktemp("cache")))  # no generator
 
     def go(source, *arguments, folder=None, apart=False):

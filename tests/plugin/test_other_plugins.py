@@ -45,6 +45,6 @@ def test_a_time_out_is_an_error(run):
 
 def test_the_debugger_opens_on_a_broken_case_and_the_run_stays_red(run, pytester):
     run(SUITE.format(first_try="1 / 0"), "--collect-only")
-    done = pytester.run(sys.executable, "-m", "pytest", "--pdb", stdin=b"p case.seed\ncontinue\n")
+    done = pytester.run(sys.executable, "-m", "pytest", "--pdb", stdin=b"p case.seed\nc\nc\n")
     assert (done.ret, "(Pdb) 7" in done.stdout.str()) == (1, True)
     assert "1 gate incomplete" in done.stdout.str()

@@ -65,3 +65,16 @@ def test_describing_the_driver_loads_no_simulator():
         "describe(); assert 'sapien' not in sys.modules"
     )
     subprocess.run([sys.executable, "-c", code], check=True)
+
+
+def test_the_twin_still_renders_after_a_robosuite_camera_has(pytestconfig):
+    pytest.importorskip("robosuite")
+    code = """
+from pytest_simgate.sims.robosuite import RobosuiteSimulator
+lift = RobosuiteSimulator("Lift", cameras=["agentview"], image_px=32)
+lift.reset(0)
+assert lift.observe().images["agentview"].any()
+from fixtures.so101.twin import Twin
+assert Twin().observe().images["top"].any()
+"""
+    subprocess.run([sys.executable, "-c", code], cwd=pytestconfig.rootpath, check=True)

@@ -2,7 +2,11 @@
 
 import os
 
-import mujoco  # noqa: F401  (first: loaded after robosuite, it would need EGL even for physics)
+from pytest_simgate.sims.vulkan import preload_driver
+
+preload_driver()  # importing MuJoCo or robosuite may already open OpenGL
+
+import mujoco  # noqa: E402, F401  (after robosuite, it would need EGL even for physics)
 
 _CHOSEN_GL = os.environ.get("MUJOCO_GL")
 

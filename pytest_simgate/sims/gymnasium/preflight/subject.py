@@ -9,7 +9,7 @@ from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from pytest_simgate.errors import SetupError
-from pytest_simgate.sims.vulkan import select_driver
+from pytest_simgate.sims.vulkan import preload_driver, select_driver
 
 if TYPE_CHECKING:
     from pytest_simgate.rollout.episode import Policy
@@ -86,6 +86,7 @@ def _find(name: str) -> Subject:
 
 
 def _robosuite_subject(task: str) -> Subject:
+    preload_driver()
     import robosuite
     from robosuite.wrappers import GymWrapper
 
