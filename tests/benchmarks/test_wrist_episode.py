@@ -11,7 +11,7 @@ from pytest_simgate.rollout.episode import run_episode
 
 pytest.importorskip("sapien")
 
-SEEDS = range(5000, 5010)
+SEEDS = range(5000, 5020)
 
 
 @pytest.fixture(scope="module")
@@ -65,12 +65,13 @@ def test_wrist_episode(twin, stock, so101_policy, rig_footage, publish):
     poses = [state for each in rig_footage.episodes for state in rng.choice(each.states, 2)]
     match = fidelity(twin, stock, poses)
     ms = {name: 1000 * total_s / len(SEEDS) for name, total_s in spent_s.items()}
+    # Frames differ a little between the loops, so episodes may differ in length. Even that out.
+    ms["stock"] *= ticks["ours"] / ticks["stock"]
     publish(
         "wrist_episode",
         ours=ms["ours"],
         baseline=ms["stock"],
         unit="CPU ms per episode",
-        # Frames differ a little between the loops, so their episodes may differ in length.
         ticks=dict(ticks),
         parts_ms={name: ms[name] for name in ("reset", "physics", "rendering", "inference")},
         over_physics_and_inference=ms["ours"] / (ms["physics"] + ms["inference"]),

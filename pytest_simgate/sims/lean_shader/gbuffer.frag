@@ -96,8 +96,12 @@ void main() {
   for (int i = 0; i < NUM_DIRECTIONAL_LIGHTS; ++i) {
     vec3 toLight = -sceneBuffer.directionalLights[i].direction.xyz;
     float lit = max(dot(normal, toLight), 0);
-    color += sceneBuffer.directionalLights[i].emission.rgb * lit
-        * (matte + gloss(normal, toLight, toEye, lit, headOn));
+    vec3 reflected = matte;
+    // Without a specular part the gloss is far below one colour level, and a tenth of the cost.
+    if (materialBuffer.fresnel + materialBuffer.metallic > 0) {
+      reflected += gloss(normal, toLight, toEye, lit, headOn);
+    }
+    color += sceneBuffer.directionalLights[i].emission.rgb * lit * reflected;
   }
   outColor = vec4(pow(color, vec3(1 / 2.2)), 1);
   outRobot = vec4(vec3(objectDataBuffer.onRobot), 1);
