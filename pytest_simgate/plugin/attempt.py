@@ -1,14 +1,17 @@
 """One item's run: what the ledger told it, what it produced, and the outcome that goes back."""
 
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import pytest
 
 from pytest_simgate.plugin.plan import Plan, Step
-
-if TYPE_CHECKING:
-    from pytest_simgate import Leader, Recorder, Results
+from pytest_simgate.results import traces
+from pytest_simgate.results.evidence import Evidence
+from pytest_simgate.results.record import Record
+from pytest_simgate.results.recorder import Leader, Recorder
+from pytest_simgate.results.table import Table
+from pytest_simgate.results.view import Results
 
 Brief = dict[str, Any]  # `skip` or `fail` with a reason, or else the data the step may read
 Outcome = dict[str, Any]
@@ -20,34 +23,24 @@ class Attempt:
     brief: Brief
     plan: Plan
     reasons: dict[str, str]
-    recorder: "Recorder | None" = None
-    results: "Results | None" = None
+    recorder: Recorder | None = None
+    results: Results | None = None
     attachments: list[tuple[str, str, str, bytes]] = field(default_factory=list)
     extra: dict[str, Any] = field(default_factory=dict)
     # The first thing that went wrong. It outlives a rerun, so a flaky pass never counts.
     setback: tuple[str, str] | None = None  # status, message
     duration_s: float = 0.0
 
-    def new_recorder(self) -> "Recorder":
-        from pytest_simgate.results.recorder import Recorder
-
+    def new_recorder(self) -> Recorder:
         self.recorder = Recorder()
         return self.recorder
 
-    def leader(self) -> "Leader | None":
-        from pytest_simgate.results.recorder import Leader
-        from pytest_simgate.results.traces import unpack
-
+    def leader(self) -> Leader | None:
         if not (leader := self.brief.get("leader")):
             return None
-        return Leader(leader["metrics"], unpack(leader["trace"]) if leader["trace"] else {})
+        return Leader(leader["metrics"], traces.unpack(leader["trace"]) if leader["trace"] else {})
 
-    def new_results(self, gate_name: str) -> "Results":
-        from pytest_simgate.results.evidence import Evidence
-        from pytest_simgate.results.record import Record
-        from pytest_simgate.results.table import Table
-        from pytest_simgate.results.view import Results
-
+    def new_results(self, gate_name: str) -> Results:
         seed_counts = self.brief["seed_counts"]
         names = {key.partition("/")[0] for key in seed_counts}
         designs = {name: self.plan.designs[name] for name in names}
@@ -75,8 +68,6 @@ class Attempt:
         if self.recorder and not self.setback:
             outcome["metrics"] = self.recorder.metrics
             if trace := self.recorder.arrays:
-                from pytest_simgate.results import traces
-
                 outcome["trace"] = traces.pack(trace)
                 outcome["trace_sha256"] = traces.trace_sha256(trace)
                 outcome["start_sha256"] = traces.start_sha256(trace)

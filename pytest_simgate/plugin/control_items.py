@@ -10,10 +10,13 @@ import pytest
 from pytest_simgate.design.design import Design
 from pytest_simgate.design.experiment import Stage
 from pytest_simgate.plugin.attempt import ATTEMPT
+from pytest_simgate.results.evidence import Evidence
+from pytest_simgate.results.view import Results
+from pytest_simgate.stats.sequential import out_of_reach
 
 
 def condition(parent: Any, stage: Stage) -> pytest.Function:
-    def evaluate(request: pytest.FixtureRequest, results: Any) -> None:
+    def evaluate(request: pytest.FixtureRequest, results: Results) -> None:
         assert stage.when is not None
         request.node.stash[ATTEMPT].extra["holds"] = bool(stage.when(results))
 
@@ -36,10 +39,9 @@ def look(
                 _call(gate, request, results)
                 passed = True
             evidence = results.evidence
-            checks = [*evidence.interval_checks, *(check for check, _ in evidence.exact_checks)]
             tried[gate.nodeid] = evidence.to_json()["estimates"]
             open_gates += _may_yet_settle(evidence, design, seed_count)
-            shown_failure |= not passed and any(check.fails for check in checks)
+            shown_failure |= not passed and any(check.fails for check in evidence.checks)
             any_interval |= bool(evidence.interval_checks)
         # With no interval checked, nothing says that these seeds are enough.
         decided = any_interval and not open_gates
@@ -54,16 +56,14 @@ def _module(node: Any) -> Any:
     return node.getparent(pytest.Module)
 
 
-def _call(gate: pytest.Function, request: pytest.FixtureRequest, results: Any) -> None:
+def _call(gate: pytest.Function, request: pytest.FixtureRequest, results: Results) -> None:
     given = {**(gate.callspec.params if hasattr(gate, "callspec") else {}), "results": results}
     parameters = inspect.signature(gate.obj).parameters.values()
     names = [each.name for each in parameters if each.default is each.empty]
     gate.obj(**{n: given[n] if n in given else request.getfixturevalue(n) for n in names})
 
 
-def _may_yet_settle(evidence: Any, design: Design, seed_count: int) -> bool:
-    from pytest_simgate.stats.sequential import out_of_reach
-
+def _may_yet_settle(evidence: Evidence, design: Design, seed_count: int) -> bool:
     for estimate, _ in evidence.estimates:
         for check in estimate.checks:
             if check.outcome != "inconclusive":

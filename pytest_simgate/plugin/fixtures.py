@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack
 from functools import cache
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import pytest
 
@@ -12,9 +12,8 @@ from pytest_simgate.errors import DesignError, SetupError
 from pytest_simgate.plugin.attempt import ATTEMPT, Attempt
 from pytest_simgate.plugin.baseline import Comparison
 from pytest_simgate.plugin.settings import Settings
-
-if TYPE_CHECKING:
-    from pytest_simgate import Leader, Recorder, Results
+from pytest_simgate.results.recorder import Leader, Recorder
+from pytest_simgate.results.view import Results
 
 RUNNER = "simgate-runner"
 
@@ -29,19 +28,19 @@ def _attempt(request: pytest.FixtureRequest, *kinds: str, remedy: str) -> Attemp
 
 
 @pytest.fixture
-def record(request: pytest.FixtureRequest) -> "Recorder":
+def record(request: pytest.FixtureRequest) -> Recorder:
     """Record this case's metrics with record(name=value), and its trace with record.trace."""
     return _attempt(request, "case", remedy="decorate it with @experiment.episodes").new_recorder()
 
 
 @pytest.fixture
-def leader(request: pytest.FixtureRequest) -> "Leader | None":
+def leader(request: pytest.FixtureRequest) -> Leader | None:
     """The metrics and trace of the case that this one follows, or None if it follows none."""
     return _attempt(request, "case", remedy="decorate it with @experiment.episodes").leader()
 
 
 @pytest.fixture
-def results(request: pytest.FixtureRequest) -> "Results":
+def results(request: pytest.FixtureRequest) -> Results:
     """The records that this gate or verdict may read."""
     remedy = "decorate it with @experiment.gate"
     attempt = _attempt(request, "gate", "verdict", "condition", "look", remedy=remedy)

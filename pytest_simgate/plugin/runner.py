@@ -19,6 +19,8 @@ from pytest_simgate.plugin.controller import Controller
 from pytest_simgate.plugin.plan import Plan, Step
 from pytest_simgate.plugin.settings import Settings
 from pytest_simgate.results.describe import explain_gate
+from pytest_simgate.results.table import Incomplete
+from pytest_simgate.stats.estimate import Inconclusive
 
 
 class Runner:
@@ -104,7 +106,7 @@ class Runner:
 
     @pytest.hookimpl(wrapper=True)
     def pytest_runtest_call(self, item: pytest.Item) -> Generator[None, None, None]:
-        """Raise again what the test may have caught."""
+        """Raise what the test caught or never asked for."""
         __tracebackhide__ = True
         yield
         attempt = item.stash.get(ATTEMPT, None)
@@ -114,9 +116,13 @@ class Runner:
             if not attempt.recorder.metrics and not attempt.recorder.arrays:
                 raise SimgateError("this case recorded nothing: call record(name=value)")
         if attempt and attempt.results:
-            for check in attempt.results.evidence.interval_checks:
+            checks = attempt.results.evidence.checks
+            for check in checks:
                 if check.ended_gate:
                     bool(check)
+            if attempt.step.kind == "gate" and not any(check.consulted for check in checks):
+                if red := [check for check in checks if not check.holds]:
+                    raise DesignError(f"{red[0]!r} was never asserted: put `assert` before it")
 
     @pytest.hookimpl(wrapper=True, tryfirst=True)
     def pytest_runtest_makereport(
@@ -136,7 +142,7 @@ class Runner:
         error = missing_extra(error) or error
         status, message = _classify(error, attempt.step, call.when)
         attempt.setback = attempt.setback or (status, message)
-        no_claim = attempt.step.kind == "verdict" and type(error).__name__ == "Incomplete"
+        no_claim = attempt.step.kind == "verdict" and isinstance(error, Incomplete)
         if isinstance(error, SetupError) or no_claim:
             # The controller shows one error for all the workers, and no claim is no failure.
             attempt.extra["fatal"] = not no_claim
@@ -159,8 +165,6 @@ def _classify(error: BaseException | None, step: Step, when: str) -> tuple[str, 
     message = f"{named}{error}"[:2000]
     if step.case:
         return "error", message or type(error).__name__
-    from pytest_simgate.stats.estimate import Inconclusive
-
     if isinstance(error, Inconclusive):
         return "inconclusive", f"the data do not settle whether {error}"
     if when == "call" and (

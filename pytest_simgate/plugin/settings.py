@@ -64,6 +64,8 @@ class Settings:
 
     def check(self, experiments: Collection[Experiment]) -> None:
         """Refuse an option that would silently do nothing."""
+        if sys.flags.optimize:
+            raise DesignError("python -O drops the asserts in gates' helpers: unset PYTHONOPTIMIZE")
         roles = [role for each in experiments for stage in each.stages for role in stage.roles]
         gates = [role.function.__name__ for role in roles if role.kind == "gate"]
         policies = [name for each in experiments for name in each.policies]

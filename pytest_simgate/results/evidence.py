@@ -50,6 +50,10 @@ class Evidence:
     def interval_checks(self) -> list[Check]:
         return [check for estimate, _ in self.estimates for check in estimate.checks]
 
+    @property
+    def checks(self) -> list[Check]:
+        return [*self.interval_checks, *(check for check, _ in self.exact_checks)]
+
     def to_json(self) -> dict[str, Any]:
         return {
             "estimates": [self._estimate_json(*each) for each in self.estimates],

@@ -25,19 +25,21 @@ class Check:
     kind: str = ""
     bounds: tuple[float, ...] = ()
     parts: tuple["Check", ...] = ()
-    ended_gate: bool = False  # remembered, so that catching Inconclusive cannot pass a gate
+    # Remembered, so that neither forgetting `assert` nor catching Inconclusive can pass a gate.
+    consulted: bool = False
+    ended_gate: bool = False
 
     @property
     def holds(self) -> bool:
-        return self.outcome == "holds"
+        return self._consult() == "holds"
 
     @property
     def fails(self) -> bool:
-        return self.outcome == "fails"
+        return self._consult() == "fails"
 
     def __bool__(self) -> bool:
         __tracebackhide__ = True
-        if self.outcome == "inconclusive":
+        if self._consult() == "inconclusive":
             self._end_gate()
             raise Inconclusive(self.claim)
         return self.holds
@@ -52,6 +54,12 @@ class Check:
 
     def __repr__(self) -> str:
         return f"<{self.claim}: {self.outcome}>"
+
+    def _consult(self) -> Outcome:
+        self.consulted = True
+        for part in self.parts:
+            part._consult()
+        return self.outcome
 
     def _end_gate(self) -> None:
         self.ended_gate = True

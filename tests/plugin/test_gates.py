@@ -68,6 +68,7 @@ def test_a_red_gate_says_what_it_measured_and_its_rerun_command_works(run):
         ),
         ('assert effect(results, "dry") > -1', "incomplete", ".at_least(x)"),
         ('assert effect(results, "dry") != 5', "incomplete", ".at_least(x)"),
+        ('effect(results, "wet").at_least(0)', "incomplete", "never asserted"),
         ('return effect(results, "wet").at_least(0)', "incomplete", "use `assert`"),
         ('results.sample("sucess", arm="old", tier="dry")', "incomplete", "progress_cm, success"),
         ('results.sample("success", arm="odl", tier="dry")', "incomplete", "arms: old, new"),
@@ -190,6 +191,12 @@ def test_an_impossible_design_stops_before_any_episode(run, extra, arguments, me
     assert done.exit in (2, 4)
     assert message in done.output
     assert not done.folder.exists()
+
+
+def test_a_python_that_drops_asserts_is_refused(run, monkeypatch):
+    monkeypatch.setenv("PYTHONOPTIMIZE", "1")
+    done = run(GRIP, apart=True)
+    assert (done.exit, "unset PYTHONOPTIMIZE" in done.output) == (4, True)
 
 
 def test_collecting_writes_nothing(run):
