@@ -120,9 +120,9 @@ class Runner:
             for check in checks:
                 if check.ended_gate:
                     bool(check)
-            if attempt.step.kind == "gate" and not any(check.consulted for check in checks):
-                if red := [check for check in checks if not check.holds]:
-                    raise DesignError(f"{red[0]!r} was never asserted: put `assert` before it")
+            unasked = attempt.step.kind == "gate" and not any(each.consulted for each in checks)
+            if unasked and (red := [check for check in checks if not check.holds]):
+                raise DesignError(f"{red[0]!r} was never asserted: put `assert` before it")
 
     @pytest.hookimpl(wrapper=True, tryfirst=True)
     def pytest_runtest_makereport(

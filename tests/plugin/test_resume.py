@@ -28,7 +28,9 @@ def calls(tmp_path, monkeypatch):
 @pytest.mark.parametrize("signal", ["SIGKILL", "SIGINT"])
 def test_a_killed_run_with_a_torn_line_resumes_to_the_same_records(run, monkeypatch, calls, signal):
     unbroken = run(SUITE)
-    monkeypatch.setenv("FAULT", f"import signal; signal.raise_signal(signal.{signal})")
+    # A job started in the background inherits an ignored SIGINT.
+    heed = "import signal; signal.signal(signal.SIGINT, signal.default_int_handler)"
+    monkeypatch.setenv("FAULT", f"{heed}; signal.raise_signal(signal.{signal})")
     killed = run(None, apart=True)
     assert (killed.exit != 0, killed.gates) == (True, {"test_gate": "incomplete"})
     assert (len(killed.records), killed.summary["finished"]) == (20, False)
