@@ -73,6 +73,10 @@ class ManiSkillSimulator:
         self.env.scene.sub_scenes[0] = self._scene
         for entity in entities:
             self._scene.add_entity(entity)
+        # A body keeps its wake counter, which decides at which step it next falls asleep.
+        for body in self._physics.rigid_dynamic_components:
+            if not body.kinematic:
+                body.wake_up()
 
     def _mark_masked_entities(self) -> None:
         # A body forgets its shader properties whenever it leaves a scene.
