@@ -15,8 +15,8 @@ from typing import TYPE_CHECKING, Any
 from pytest_simgate.errors import SimgateError
 
 if TYPE_CHECKING:
-    from pytest_simgate.results.external.comparison import Comparison
-    from pytest_simgate.results.external.sides import Side
+    from pytest_simgate.compare.contrast import Contrast
+    from pytest_simgate.compare.sides import Side
     from pytest_simgate.stats.base import Interval
 
 STATUS = {"holds": "passed", "fails": "failed", "inconclusive": "inconclusive"}
@@ -44,8 +44,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    from pytest_simgate.results.external.comparison import compare
-    from pytest_simgate.results.external.sides import read_sides
+    from pytest_simgate.compare.contrast import compare
+    from pytest_simgate.compare.sides import read_sides
     from pytest_simgate.stats.estimate import judge
 
     margin = arguments.margin
@@ -93,7 +93,7 @@ def _condition(text: str) -> tuple[str, str]:
     return header, value
 
 
-def _fields(result: Comparison) -> dict[str, Any]:
+def _fields(result: Contrast) -> dict[str, Any]:
     from pytest_simgate.results.evidence import json_number
 
     def ends(interval: Interval) -> dict[str, Any]:
@@ -115,7 +115,7 @@ def _fields(result: Comparison) -> dict[str, Any]:
     }
 
 
-def _described(sides: list[Side], result: Comparison, confidence: float) -> list[str]:
+def _described(sides: list[Side], result: Contrast, confidence: float) -> list[str]:
     def shown(interval: Interval, sign: str = "") -> str:
         form = sign + (".1%" if result.successes else ".4g")
         return f"{interval.point:{form}} [{interval.low:{form}}, {interval.high:{form}}]"
@@ -124,7 +124,7 @@ def _described(sides: list[Side], result: Comparison, confidence: float) -> list
     for role, side in zip(("baseline", "candidate"), sides, strict=True):
         each = getattr(result, role)
         count = f"{round(each.point * each.n)}/{each.n}" if result.successes else f"n = {each.n}"
-        lines.append(f"{role:<12}{shown(each)}  {count}  {side.column} in {side.table.source}")
+        lines.append(f"{role:<12}{shown(each)}  {count}  {side.column} in {side.sheet.source}")
     difference = result.difference
     p_value = "" if difference.p_value is None else f"  p = {difference.p_value:.4g}"
     method = f"{100 * confidence:g}% {difference.method}"

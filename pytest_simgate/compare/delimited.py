@@ -6,15 +6,15 @@ import itertools
 from collections import Counter
 from collections.abc import Collection
 
-from pytest_simgate.results.external.table import ResultsError, Table, column_name
+from pytest_simgate.compare.sheet import ResultsError, Sheet, column_name
 
 DELIMITERS = ",;\t|"
 HEADER_WITHIN_ROWS = 50
 SUMMARY_LABELS = {"total", "totals", "sum", "mean", "average", "avg", "overall"}
 
 
-def read_delimited(source: str, text: str, expected: Collection[str]) -> Table:
-    """The header is the first row of the table's width that names an `expected` column."""
+def read_delimited(source: str, text: str, expected: Collection[str]) -> Sheet:
+    """The header is the first row of the sheet's width that names an `expected` column."""
     delimiter = max(DELIMITERS, key=lambda each: _fit(_opening(text, each), expected))
     reader = csv.reader(
         io.StringIO(text, newline=""), delimiter=delimiter, skipinitialspace=True, strict=True
@@ -48,7 +48,7 @@ def read_delimited(source: str, text: str, expected: Collection[str]) -> Table:
     names = [column_name(cell) for cell in header]
     repeated = frozenset(name for name, count in Counter(names).items() if count > 1)
     named = {name: cells for name, cells in zip(names, columns, strict=True) if name}
-    return Table(source, named, places, "line", repeated)
+    return Sheet(source, named, places, "line", repeated)
 
 
 def _opening(text: str, delimiter: str) -> list[list[str]]:

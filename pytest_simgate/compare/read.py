@@ -5,27 +5,27 @@ from collections.abc import Collection
 from pathlib import Path
 from typing import Any
 
+from pytest_simgate.compare.delimited import read_delimited
+from pytest_simgate.compare.json_files import read_json
+from pytest_simgate.compare.sheet import ResultsError, Sheet
 from pytest_simgate.results import archive
-from pytest_simgate.results.external.delimited import read_delimited
-from pytest_simgate.results.external.json_files import read_json
-from pytest_simgate.results.external.table import ResultsError, Table
 
 MAX_BYTES = 2**30
 LEROBOT_FILE = "eval_info.json"
 JSON_SUFFIXES = (".json", ".jsonl", ".ndjson")
 
 
-def read(path: Path, expected_columns: Collection[str]) -> Table:
+def read(path: Path, expected_columns: Collection[str]) -> Sheet:
     if (path / LEROBOT_FILE).is_file():
         path = path / LEROBOT_FILE
     is_run = path.is_dir() or path.suffix == archive.SUFFIX
-    table = _read_run(path) if is_run else _read_file(path, expected_columns)
-    if not len(table):
+    sheet = _read_run(path) if is_run else _read_file(path, expected_columns)
+    if not len(sheet):
         raise ResultsError(f"{path} holds no episodes: expected a row for each")
-    return table
+    return sheet
 
 
-def _read_file(path: Path, expected_columns: Collection[str]) -> Table:
+def _read_file(path: Path, expected_columns: Collection[str]) -> Sheet:
     if path.stat().st_size > MAX_BYTES:
         raise ResultsError(f"{path} is over {MAX_BYTES >> 30} GiB: keep only the columns needed")
     try:
@@ -37,7 +37,7 @@ def _read_file(path: Path, expected_columns: Collection[str]) -> Table:
     return read_delimited(str(path), text, expected_columns)
 
 
-def _read_run(path: Path) -> Table:
+def _read_run(path: Path) -> Sheet:
     """A row per case of the design, so that an errored or missing episode cannot go unnoticed."""
     with archive.opened(path) as run:
         designs = run.designs()
@@ -51,4 +51,4 @@ def _read_run(path: Path) -> Table:
             for case in design.cases(stage, seed_count) if ran else ():
                 counted = case in found and found[case].status == "ok"
                 rows.append({**(found[case].metrics if counted else {}), **case._asdict()})
-    return Table.from_records(str(path), rows, [row["seed"] for row in rows], "seed")
+    return Sheet.from_records(str(path), rows, [row["seed"] for row in rows], "seed")

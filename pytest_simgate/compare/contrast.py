@@ -6,16 +6,16 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import NDArray
 
-from pytest_simgate.results.external.outcomes import outcomes
-from pytest_simgate.results.external.pairing import Pairs, pair
-from pytest_simgate.results.external.sides import Side
-from pytest_simgate.results.external.table import ResultsError
+from pytest_simgate.compare.outcomes import outcomes
+from pytest_simgate.compare.pairing import Pairs, pair
+from pytest_simgate.compare.sheet import ResultsError
+from pytest_simgate.compare.sides import Side
 from pytest_simgate.stats import intervals, proportions
 from pytest_simgate.stats.base import Interval
 
 
 @dataclass(frozen=True)
-class Comparison:
+class Contrast:
     paired_by: str | None
     baseline: Interval
     candidate: Interval
@@ -34,7 +34,7 @@ def compare(
     numbers_allowed: bool,
     decimal: str | None,
     confidence: float,
-) -> Comparison:
+) -> Contrast:
     base, values = (
         outcomes(*side, numbers_allowed=numbers_allowed, decimal=decimal)
         for side in (baseline, candidate)
@@ -42,8 +42,8 @@ def compare(
     successes = base.dtype == values.dtype == bool
     if not successes:
         base, values = base.astype(float), values.astype(float)
-    pairs = pair(baseline.table, candidate.table, pair_by)
-    if pairs is None and baseline.table is candidate.table and not pair_by:
+    pairs = pair(baseline.sheet, candidate.sheet, pair_by)
+    if pairs is None and baseline.sheet is candidate.sheet and not pair_by:
         pairs = Pairs("row", range(len(base)), range(len(base)))
 
     if pairs is None:
@@ -53,14 +53,14 @@ def compare(
             raise ResultsError("--cluster-by needs paired episodes: give --pair-by as well")
         sides = _side(base, None, confidence), _side(values, None, confidence)
         difference = unpaired_difference(values, base, confidence=confidence)
-        return Comparison(None, *sides, difference, successes, 0, 0)
+        return Contrast(None, *sides, difference, successes, 0, 0)
 
     base, values = base[pairs.baseline_rows], values[pairs.candidate_rows]
     clusters = None
     if cluster_by:
-        keys = zip(*map(baseline.table.keys, cluster_by), strict=True)
+        keys = zip(*map(baseline.sheet.keys, cluster_by), strict=True)
         clusters = np.array(list(map(str, keys)))[pairs.baseline_rows]
-    return Comparison(
+    return Contrast(
         pairs.by,
         _side(base, clusters, confidence),
         _side(values, clusters, confidence),

@@ -3,12 +3,12 @@
 import json
 from typing import Any
 
-from pytest_simgate.results.external.table import ResultsError, Table, listed
+from pytest_simgate.compare.sheet import ResultsError, Sheet, listed
 
 LEROBOT_LISTS = {"successes": "success", "sum_rewards": "sum_reward", "max_rewards": "max_reward"}
 
 
-def read_json(source: str, text: str) -> Table:
+def read_json(source: str, text: str) -> Sheet:
     try:
         document = json.loads(text)
     except json.JSONDecodeError as error:
@@ -16,10 +16,10 @@ def read_json(source: str, text: str) -> Table:
             return _read_lines(source, text)
         raise _invalid(source, error.lineno, error) from None
     records = _records(source, document)
-    return _table(source, records, list(range(1, len(records) + 1)), "episode")
+    return _sheet(source, records, list(range(1, len(records) + 1)), "episode")
 
 
-def _read_lines(source: str, text: str) -> Table:
+def _read_lines(source: str, text: str) -> Sheet:
     records, places = [], []
     for number, line in enumerate(text.split("\n"), start=1):
         if line.strip():
@@ -28,16 +28,16 @@ def _read_lines(source: str, text: str) -> Table:
             except json.JSONDecodeError as error:
                 raise _invalid(source, number, error) from None
             places.append(number)
-    return _table(source, records, places, "line")
+    return _sheet(source, records, places, "line")
 
 
-def _table(source: str, records: list[Any], places: list[int], kind: str) -> Table:
+def _sheet(source: str, records: list[Any], places: list[int], kind: str) -> Sheet:
     for place, record in zip(places, records, strict=True):
         if not isinstance(record, dict):
             raise ResultsError(
                 f'{source}, {kind} {place}: expected an object such as {{"success": true}}'
             )
-    return Table.from_records(source, records, places, kind)
+    return Sheet.from_records(source, records, places, kind)
 
 
 def _records(source: str, document: Any) -> list[Any]:

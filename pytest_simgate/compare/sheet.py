@@ -5,8 +5,8 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
+from pytest_simgate.compare.cells import Key, as_key
 from pytest_simgate.errors import SimgateError
-from pytest_simgate.results.external.cells import Key, as_key
 
 
 class ResultsError(SimgateError):
@@ -26,7 +26,7 @@ def listed(items: Iterable[object], most: int = 12) -> str:
 
 
 @dataclass(frozen=True)
-class Table:
+class Sheet:
     source: str
     columns: Mapping[str, Sequence[Any]]
     places: Sequence[int]  # where each row is in the file, for messages
@@ -36,7 +36,7 @@ class Table:
     @classmethod
     def from_records(
         cls, source: str, records: Sequence[dict[str, Any]], places: Sequence[int], place_kind: str
-    ) -> "Table":
+    ) -> "Sheet":
         """Nested objects, such as `metrics`, lend their fields unless the name is taken."""
         columns: dict[str, list[Any]] = {}
         repeated = set()
@@ -82,7 +82,7 @@ class Table:
     def levels(self, header: str) -> list[Key]:
         return list(dict.fromkeys(self.keys(header)))
 
-    def where(self, header: str, value: str) -> "Table":
+    def where(self, header: str, value: str) -> "Sheet":
         wanted, keys = as_key(value), self.keys(header)
         rows = [row for row, key in enumerate(keys) if key == wanted]
         if not rows:

@@ -5,9 +5,9 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from pytest_simgate.results.external.cells import Key
-from pytest_simgate.results.external.outcomes import SUCCESS_COLUMNS
-from pytest_simgate.results.external.table import ResultsError, Table, listed
+from pytest_simgate.compare.cells import Key
+from pytest_simgate.compare.outcomes import SUCCESS_COLUMNS
+from pytest_simgate.compare.sheet import ResultsError, Sheet, listed
 
 SEED_COLUMNS = ("seed", "seeds", "env_seed", "episode_seed", "eval_seed")
 NAMING_WORDS = {"seed", "id", "ix", "idx", "index", "episode", "trial", "task", "suite", "scene"}
@@ -21,7 +21,7 @@ class Pairs(NamedTuple):
     candidate_rows: Sequence[int]
 
 
-def pair(baseline: Table, candidate: Table, pair_by: Sequence[str]) -> Pairs | None:
+def pair(baseline: Sheet, candidate: Sheet, pair_by: Sequence[str]) -> Pairs | None:
     """Matching rows in ascending order of their key, or None to compare unpaired."""
     if list(pair_by) == ["none"]:
         return None
@@ -32,31 +32,31 @@ def pair(baseline: Table, candidate: Table, pair_by: Sequence[str]) -> Pairs | N
                 f"{candidate.source} has {len(candidate):,}. Use --pair-by none"
             )
         return Pairs("position", range(len(baseline)), range(len(candidate)))
-    tables = baseline, candidate
+    sheets = baseline, candidate
     columns = [list(pair_by), list(pair_by)]
     if not pair_by:
-        columns = [[name] for table in tables if (name := table.first_of(SEED_COLUMNS))]
+        columns = [[name] for sheet in sheets if (name := sheet.first_of(SEED_COLUMNS))]
         if len(columns) < 2:
             return None
     by = ",".join(columns[0])
     rows = []
-    for table, names in zip(tables, columns, strict=True):
-        keys = _keys(table, names)
+    for sheet, names in zip(sheets, columns, strict=True):
+        keys = _keys(sheet, names)
         rows.append(dict(zip(keys, itertools.count())))
         if len(rows[-1]) < len(keys):
             repeats = (f"{_shown(key)} ({n} times)" for key, n in Counter(keys).items() if n > 1)
             raise ResultsError(
-                f"{table.source} repeats {by}: {listed(repeats, 5)}. {_advice(*tables, names)}"
+                f"{sheet.source} repeats {by}: {listed(repeats, 5)}. {_advice(*sheets, names)}"
             )
     if rows[0].keys() != rows[1].keys():
         alone = [
-            f"only in {table.source}: {listed(map(_shown, missing), 5)}"
-            for table, mine, theirs in zip(tables, rows, rows[::-1], strict=True)
+            f"only in {sheet.source}: {listed(map(_shown, missing), 5)}"
+            for sheet, mine, theirs in zip(sheets, rows, rows[::-1], strict=True)
             if (missing := [key for key in mine if key not in theirs])
         ]
         raise ResultsError(
             f"{by} does not match; {'; '.join(alone)}. "
-            f"Rerun the missing episodes. {_advice(*tables, columns[0])}"
+            f"Rerun the missing episodes. {_advice(*sheets, columns[0])}"
         )
     try:
         order = sorted(rows[0])
@@ -65,12 +65,12 @@ def pair(baseline: Table, candidate: Table, pair_by: Sequence[str]) -> Pairs | N
     return Pairs(by, [rows[0][key] for key in order], [rows[1][key] for key in order])
 
 
-def _keys(table: Table, names: Sequence[str]) -> list[tuple[Key, ...]]:
-    columns = [table.keys(name) for name in names]
+def _keys(sheet: Sheet, names: Sequence[str]) -> list[tuple[Key, ...]]:
+    columns = [sheet.keys(name) for name in names]
     for name, keys in zip(names, columns, strict=True):
         if "" in keys:
             raise ResultsError(
-                f"{table.place(keys.index(''))}: {name} is empty. Fill it in, or use --pair-by"
+                f"{sheet.place(keys.index(''))}: {name} is empty. Fill it in, or use --pair-by"
             )
     return list(zip(*columns, strict=True))
 
@@ -79,7 +79,7 @@ def _shown(key: tuple[Key, ...]) -> str:
     return "/".join(map(str, key))
 
 
-def _advice(baseline: Table, candidate: Table, tried: Sequence[str]) -> str:
+def _advice(baseline: Sheet, candidate: Sheet, tried: Sequence[str]) -> str:
     """Name the fewest columns that tell episodes apart and agree on both sides."""
     shared = [
         name
@@ -89,7 +89,7 @@ def _advice(baseline: Table, candidate: Table, tried: Sequence[str]) -> str:
         # A measurement can be unique by chance, but it does not name an episode.
         and (NAMING_WORDS & set(name.split("_")) or not _is_numeric(baseline, name))
     ][:8]
-    keys = [{name: table.keys(name) for name in shared} for table in (baseline, candidate)]
+    keys = [{name: sheet.keys(name) for name in shared} for sheet in (baseline, candidate)]
     shared.sort(key=lambda name: name not in tried)
     brief = [name for name in shared if len(str(keys[0][name][0])) <= BRIEF_CHARACTERS]
     for pool, size in itertools.product((brief, shared), range(1, 5)):
@@ -108,5 +108,5 @@ def _identifies(keys: list[dict[str, list[Key]]], names: Sequence[str]) -> bool:
     return len(distinct) == len(sides[0]) == len(sides[1]) and distinct == set(sides[1])
 
 
-def _is_numeric(table: Table, name: str) -> bool:
-    return str(table.column(name)[0]).strip().lstrip("+-")[:1].isdigit()
+def _is_numeric(sheet: Sheet, name: str) -> bool:
+    return str(sheet.column(name)[0]).strip().lstrip("+-")[:1].isdigit()

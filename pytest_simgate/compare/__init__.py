@@ -1,0 +1,1 @@
+"""Results that other tools wrote, read into sheets and paired for `simgate compare`."""

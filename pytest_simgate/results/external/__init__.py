@@ -1,1 +1,0 @@
-"""Results that other tools wrote, read into tables and paired for `simgate compare`."""
