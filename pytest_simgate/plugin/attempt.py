@@ -14,7 +14,7 @@ from pytest_simgate.results.table import Table
 from pytest_simgate.results.view import Results
 
 Brief = dict[str, Any]  # `skip` or `fail` with a reason, or else the data the step may read
-Outcome = dict[str, Any]
+StepOutcome = dict[str, Any]
 
 
 @dataclass
@@ -54,7 +54,7 @@ class Attempt:
             self.reasons.get(gate_name),
         )
 
-    def outcome(self) -> Outcome:
+    def outcome(self) -> StepOutcome:
         status, message = self.setback or ("passed", "")
         outcome = {
             "status": status,

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 from pytest_simgate.design.design import Case, StageDesign, stage_ancestry
-from pytest_simgate.plugin.attempt import Brief, Outcome
+from pytest_simgate.plugin.attempt import Brief, StepOutcome
 from pytest_simgate.plugin.plan import Plan, Step
 from pytest_simgate.plugin.store import Store
 from pytest_simgate.results.record import Record
@@ -26,14 +26,14 @@ class Ledger:
         self._ancestry = stage_ancestry(plan.designs)
         stages = {stage.key: stage for design in plan.designs.values() for stage in design.stages}
         self.stages = {key: stages[key] for key in self._ancestry}  # in running order
-        self.outcomes: dict[str, Outcome] = {}  # of every ended step but the cases
+        self.outcomes: dict[str, StepOutcome] = {}  # of every ended step but the cases
         self.abort_reason: str | None = None
         self._seed_counts = {key: stage.seed_count for key, stage in self.stages.items()}
         self._open: dict[str, Counter[int]] = {key: Counter() for key in self.stages}
         self._open_cases = {step.case for step in plan.steps if step.case}
         self._ended: set[str] = set()
         self._cancelled: set[str] = set()
-        self._excused: dict[str, Outcome] = {}  # steps told not to run, and how they then end
+        self._excused: dict[str, StepOutcome] = {}  # steps told not to run, and how they then end
         self._by_kind: dict[tuple[str, str], list[Step]] = defaultdict(list)
         for step in plan.steps:
             self._open[step.stage][step.phase] += 1
@@ -68,7 +68,7 @@ class Ledger:
         self._cancelled.add(step.id)
         return {"skip": "the run was cut short"}
 
-    def end(self, step: Step, outcome: Outcome) -> None:
+    def end(self, step: Step, outcome: StepOutcome) -> None:
         """Only a step's first outcome counts."""
         if step.id in self._ended or step.id in self._cancelled:
             return

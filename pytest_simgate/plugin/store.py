@@ -10,7 +10,7 @@ from pathlib import Path
 import filelock
 
 from pytest_simgate.design.design import Case
-from pytest_simgate.plugin.attempt import Outcome
+from pytest_simgate.plugin.attempt import StepOutcome
 from pytest_simgate.plugin.plan import Plan
 from pytest_simgate.results import provenance
 from pytest_simgate.results.record import Record
@@ -121,7 +121,7 @@ class Store:
             self._append(record, self._baseline.trace_path(record).read_bytes())
         return True
 
-    def add(self, case: Case, outcome: Outcome) -> str | None:
+    def add(self, case: Case, outcome: StepOutcome) -> str | None:
         """Keep a case's outcome. Returns a reason if the run cannot go on."""
         if (
             case in self._audited
@@ -155,7 +155,7 @@ class Store:
             raise OSError("the disk is full")
         self.records[record.case] = record
 
-    def keep_attachments(self, outcome: Outcome) -> Outcome:
+    def keep_attachments(self, outcome: StepOutcome) -> StepOutcome:
         entries = [self.folder.attach(*each) for each in outcome.get("attachments", [])]
         return {**outcome, "attachments": entries}
 
