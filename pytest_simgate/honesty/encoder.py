@@ -1,7 +1,6 @@
 """A frozen pretrained encoder."""
 
 import hashlib
-import os
 from functools import cached_property
 from importlib.metadata import version
 from pathlib import Path
@@ -10,6 +9,7 @@ from typing import Any
 import numpy as np
 import torch
 
+from pytest_simgate.atomic import atomic_write
 from pytest_simgate.cache import cache_root
 from pytest_simgate.errors import SetupError
 from pytest_simgate.rollout.observation import Array
@@ -41,9 +41,8 @@ class PretrainedEncoder:
         key = hashlib.sha256(repr(frame.shape).encode() + frame.tobytes()).hexdigest()[:32]
         path = self._cache / f"{key}.npy"
         if not path.exists():
-            partial = path.with_suffix(f".{os.getpid()}.npy")  # another worker may be reading
-            np.save(partial, self._encode(frame))
-            partial.replace(path)
+            with atomic_write(path) as file:
+                np.save(file, self._encode(frame))
         return np.load(path)
 
     def _encode(self, frame: Array) -> Array:

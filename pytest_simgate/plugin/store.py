@@ -9,6 +9,7 @@ from pathlib import Path
 
 import filelock
 
+from pytest_simgate.atomic import PARTIAL_FILES
 from pytest_simgate.design.design import Case
 from pytest_simgate.plugin.attempt import StepOutcome
 from pytest_simgate.plugin.plan import Plan
@@ -102,6 +103,8 @@ class Store:
             and (not record.trace_sha256 or folder.trace_path(record).exists())
         }
         (folder.path / MANIFEST).unlink(missing_ok=True)
+        for left_by_a_kill in list(folder.path.rglob(PARTIAL_FILES)):
+            left_by_a_kill.unlink()
         if errors := [record.line() for record in records if record.status != "ok"]:
             with (folder.path / EARLIER_ERRORS).open("a", encoding="utf-8") as file:
                 file.writelines(errors)

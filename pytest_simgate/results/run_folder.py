@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from pytest_simgate.atomic import atomic_write
 from pytest_simgate.design.design import Design
 from pytest_simgate.digests import file_sha256
 from pytest_simgate.errors import SimgateError
@@ -70,14 +71,8 @@ class RunFolder:
         return {"name": name, "type": media_type, "source": source}
 
     def write(self, path: Path, body: bytes) -> None:
-        """Write a whole file or leave the old one."""
-        path.parent.mkdir(parents=True, exist_ok=True)
-        partial = path.with_name(f"{path.name}.partial")
-        try:
-            partial.write_bytes(body)
-            partial.replace(path)
-        finally:
-            partial.unlink(missing_ok=True)
+        with atomic_write(path) as file:
+            file.write(body)
 
     def write_summary(self, summary: dict[str, Any]) -> None:
         text = json.dumps(summary, indent=1, allow_nan=False, ensure_ascii=False)
