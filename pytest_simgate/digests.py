@@ -1,7 +1,11 @@
-"""Content hashes of files."""
+"""Content hashes of files and arrays."""
 
 import hashlib
 from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from numpy.typing import NDArray
 
 
 def file_sha256(path: Path) -> str:
@@ -9,4 +13,13 @@ def file_sha256(path: Path) -> str:
     with path.open("rb") as file:
         while block := file.read(2**20):
             digest.update(block)
+    return digest.hexdigest()
+
+
+def array_sha256(*arrays: "NDArray[Any]") -> str:
+    """Of each array's type, shape and bytes. Run folders store these, so it can never change."""
+    digest = hashlib.sha256()
+    for array in arrays:
+        digest.update(f"{array.dtype.str}{array.shape}".encode())
+        digest.update(array.tobytes())
     return digest.hexdigest()

@@ -31,8 +31,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
+    from pytest_simgate.digests import file_sha256
     from pytest_simgate.results import archive
-    from pytest_simgate.results.run_folder import file_sha256
     from pytest_simgate.results.seal import SEAL
     from pytest_simgate.results.verify import Verification
 

@@ -18,6 +18,7 @@ from typing import Any
 
 from pytest_simgate.design.experiment import Experiment
 from pytest_simgate.design.levels import format_seeds
+from pytest_simgate.digests import file_sha256
 from pytest_simgate.errors import DesignError
 
 FORMAT = 1
@@ -160,7 +161,7 @@ def _files(folder: Path) -> Iterator[Path]:
 def _meaning(path: Path) -> list[str]:
     if path.suffix == ".py":
         return _normalised(path.read_bytes())
-    return [f"sha256 {hashlib.sha256(path.read_bytes()).hexdigest()}"]
+    return [f"sha256 {file_sha256(path)}"]
 
 
 def _normalised(source: bytes | str) -> list[str]:

@@ -11,6 +11,7 @@ import torch
 
 from pytest_simgate.atomic import atomic_write
 from pytest_simgate.cache import cache_root
+from pytest_simgate.digests import array_sha256
 from pytest_simgate.errors import SetupError
 from pytest_simgate.rollout.observation import Array
 
@@ -38,8 +39,7 @@ class PretrainedEncoder:
         return np.array([self._feature(frame) for frame in frames])
 
     def _feature(self, frame: Array) -> Array:
-        key = hashlib.sha256(repr(frame.shape).encode() + frame.tobytes()).hexdigest()[:32]
-        path = self._cache / f"{key}.npy"
+        path = self._cache / f"{array_sha256(frame)[:32]}.npy"
         if not path.exists():
             with atomic_write(path) as file:
                 np.save(file, self._encode(frame))

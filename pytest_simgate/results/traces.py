@@ -1,6 +1,5 @@
 """Traces as stored: compressed .npz, named by a hash of the arrays rather than of the file."""
 
-import hashlib
 import io
 from collections.abc import Mapping
 from typing import Any
@@ -8,15 +7,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from pytest_simgate.digests import array_sha256
+
 Trace = Mapping[str, NDArray[Any]]
-
-
-def array_sha256(*arrays: NDArray[Any]) -> str:
-    digest = hashlib.sha256()
-    for array in arrays:
-        digest.update(f"{array.dtype.str}{array.shape}".encode())
-        digest.update(array.tobytes())
-    return digest.hexdigest()
 
 
 def trace_sha256(trace: Trace) -> str:

@@ -4,12 +4,12 @@ A simulator's saved state does not continue exactly, and a policy that samples d
 Replaying the leader's answers from reset needs neither.
 """
 
-import hashlib
 from collections import deque
 from collections.abc import Mapping
 
 import numpy as np
 
+from pytest_simgate.digests import array_sha256
 from pytest_simgate.rollout.episode import Episode, Policy
 from pytest_simgate.rollout.observation import Array, Observation
 
@@ -59,14 +59,10 @@ def prefix_faults(leader: Trace, follower: Trace, rows: Mapping[str, int]) -> di
         led, followed = leader[name][:count], follower[name][:count]
         if min(len(led), len(followed)) < count:
             faults[name] = f"end after {min(len(led), len(followed))} of {count} rows"
-        elif _sha256(led) != _sha256(followed):
-            row = next(row for row in range(count) if _sha256(led[row]) != _sha256(followed[row]))
+        elif count and array_sha256(led) != array_sha256(followed):
+            row = next(n for n in range(count) if array_sha256(led[n]) != array_sha256(followed[n]))
             faults[name] = (
                 f"differ from tick {row} "
-                f"(sha256 {_sha256(followed)[:12]}, the leader's {_sha256(led)[:12]})"
+                f"(sha256 {array_sha256(followed)[:12]}, the leader's {array_sha256(led)[:12]})"
             )
     return faults
-
-
-def _sha256(values: Array) -> str:
-    return hashlib.sha256(values.tobytes()).hexdigest()
