@@ -10,7 +10,7 @@ import hashlib
 import inspect
 import json
 import os
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable
 from contextlib import suppress
 from datetime import date
 from pathlib import Path
@@ -20,6 +20,7 @@ from pytest_simgate.design.experiment import Experiment
 from pytest_simgate.design.levels import format_seeds
 from pytest_simgate.digests import file_sha256
 from pytest_simgate.errors import DesignError
+from pytest_simgate.file_walk import shaping_files
 
 FORMAT = 1
 FILE_NAME = "registration.json"
@@ -106,9 +107,10 @@ def _digest(content: Json) -> str:
 
 
 def _snapshot(suite: Path, experiments: Iterable[Experiment]) -> Json:
+    files = shaping_files(suite.iterdir(), skip=_is_free_to_change)
     return {
         "experiments": {each.name: _outline(each) for each in experiments},
-        "files": {path.relative_to(suite).as_posix(): _meaning(path) for path in _files(suite)},
+        "files": {path.relative_to(suite).as_posix(): _meaning(path) for path in files},
     }
 
 
@@ -145,17 +147,9 @@ def _imported_constants(experiment: Experiment) -> dict[str, str]:
     return dict(sorted(constants.items()))
 
 
-def _files(folder: Path) -> Iterator[Path]:
-    for path in sorted(folder.iterdir()):
-        is_litter = path.name.startswith((".", "__pycache__")) or path.name.endswith("~")
-        if is_litter or path.name == FILE_NAME or path.suffix in (".md", ".rst"):
-            continue
-        if path.is_file():
-            yield path
-        elif path.name != "reports" and not any(
-            (path / mark).exists() for mark in ("episodes.jsonl", "pyvenv.cfg")
-        ):
-            yield from _files(path)
+def _is_free_to_change(path: Path) -> bool:
+    is_reports = path.name == "reports" and not path.is_file()
+    return is_reports or path.name == FILE_NAME or path.name.endswith("~") or path.suffix == ".rst"
 
 
 def _meaning(path: Path) -> list[str]:

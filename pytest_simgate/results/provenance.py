@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from pytest_simgate.digests import file_sha256
-from pytest_simgate.results.run_folder import EPISODES
+from pytest_simgate.file_walk import shaping_files
 
 PACKAGES = (
     "pytest-simgate", "pytest", "numpy", "scipy", "statsmodels", "torch", "transformers",
@@ -72,16 +72,11 @@ def hashes_under(root: Path, tops: Iterable[str]) -> dict[str, str]:
     }
 
 
-def project_files(path: Path) -> Iterator[Path]:
-    """Files that could shape a run: not hidden, prose, caches, environments or run folders."""
-    if path.name.startswith((".", "__pycache__")) or path.suffix == ".md":
-        return
-    if path.is_file():
-        yield path
-    elif path.is_dir() and not any((path / mark).exists() for mark in (EPISODES, "pyvenv.cfg")):
-        for child in sorted(path.iterdir()):
-            if not (child.is_symlink() and child.is_dir()):
-                yield from project_files(child)
+def project_files(top: Path) -> Iterator[Path]:
+    """A link to a folder is followed only at the top, since one further down could loop."""
+    return shaping_files(
+        [top], skip=lambda path: path != top and path.is_symlink() and path.is_dir()
+    )
 
 
 def differences(
