@@ -1,6 +1,5 @@
 """Allure's generator, which only npm carries: installing it into the cache and running it."""
 
-import asyncio
 import json
 import os
 import re
@@ -10,6 +9,7 @@ import tempfile
 from pathlib import Path
 
 from pytest_simgate.cache import cache_root, cached_folder
+from pytest_simgate.conda import install_package
 from pytest_simgate.errors import SetupError
 from pytest_simgate.report.allure_labels import CATEGORIES
 
@@ -28,7 +28,8 @@ def is_installed() -> bool:
 def install() -> Path:
     """Needs no root. Node comes from conda-forge where the machine has none that is fit."""
     if not _machine_has_node():
-        _install_node()
+        own_node = f"install Node {MIN_NODE[0]}.{MIN_NODE[1]} or later with npm"
+        install_package(_NODE_SPEC, _NODE_FOLDER, alternative=own_node)
 
     def fetch(folder: Path) -> None:
         package = f"allure@{ALLURE_VERSION}"
@@ -89,20 +90,3 @@ def _machine_has_node() -> bool:
         return False
     said = subprocess.run(["node", "--version"], capture_output=True, text=True).stdout
     return tuple(map(int, re.findall(r"\d+", said)[:2])) >= MIN_NODE
-
-
-def _install_node() -> None:
-    import rattler
-
-    async def solve_and_install(folder: Path) -> None:
-        virtual = rattler.VirtualPackage.detect()
-        records = await rattler.solve(["conda-forge"], [_NODE_SPEC], virtual_packages=virtual)
-        await rattler.install(records, folder, show_progress=False)
-
-    try:
-        cached_folder(_NODE_FOLDER, lambda folder: asyncio.run(solve_and_install(folder)))
-    except Exception as error:  # rattler's errors share no base class
-        raise SetupError(
-            f"could not install Node from conda-forge ({error}): check the network, or install "
-            f"Node {MIN_NODE[0]}.{MIN_NODE[1]} or later with npm, and run `simgate setup` again"
-        ) from error

@@ -1,6 +1,5 @@
 """The Vulkan driver that SAPIEN renders with: a GPU's if one works, else a cached lavapipe."""
 
-import asyncio
 import ctypes
 import os
 import platform
@@ -12,7 +11,8 @@ from importlib.metadata import version
 from importlib.util import find_spec
 from pathlib import Path
 
-from pytest_simgate.cache import cache_root, cached_folder
+from pytest_simgate.cache import cache_root
+from pytest_simgate.conda import install_package
 from pytest_simgate.errors import SetupError
 
 # From conda-forge, because the lavapipe of Debian 12 (22.3) cannot run SAPIEN.
@@ -25,23 +25,8 @@ _PROBE = "import sapien; print(sapien.render.RenderSystem().device.name)"
 
 def install_driver() -> Path:
     """Install lavapipe into the cache, with no conda and no root, and return its folder."""
-    import rattler
-
-    async def install(folder: Path) -> None:
-        records = await rattler.solve(
-            ["conda-forge"],
-            [f"mesa-lavapipe =={LAVAPIPE_VERSION}"],
-            virtual_packages=rattler.VirtualPackage.detect(),
-        )
-        await rattler.install(records, folder, show_progress=False)
-
-    try:
-        return cached_folder(_FOLDER, lambda folder: asyncio.run(install(folder)))
-    except Exception as error:  # rattler's errors share no base class
-        raise SetupError(
-            f"could not install mesa-lavapipe {LAVAPIPE_VERSION} from conda-forge: {error}\n"
-            f"Check the network and run `simgate setup` again, or point {_VARIABLE} at a driver."
-        ) from error
+    spec = f"mesa-lavapipe =={LAVAPIPE_VERSION}"
+    return install_package(spec, _FOLDER, alternative=f"point {_VARIABLE} at a driver")
 
 
 def select_driver() -> str:

@@ -12,3 +12,15 @@ def test_a_failed_install_says_why_and_does_not_count_as_installed(tmp_path, mon
     assert main(["setup"]) == 2
     assert "from npm (no network)" in capsys.readouterr().err
     assert not generator.is_installed()
+
+
+def test_a_package_that_cannot_be_fetched_names_the_other_way(tmp_path, monkeypatch, capsys):
+    async def solve(*_, **__):
+        raise RuntimeError("no network")
+
+    monkeypatch.setattr("rattler.solve", solve)
+    monkeypatch.setenv("PATH", str(tmp_path))
+    monkeypatch.setenv("SIMGATE_CACHE", str(tmp_path / "cache"))
+    monkeypatch.setattr(setup, "find_spec", lambda name: None)
+    assert main(["setup"]) == 2
+    assert "(no network): check the network, or install Node" in capsys.readouterr().err
