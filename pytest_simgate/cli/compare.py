@@ -29,15 +29,36 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--margin", type=float, metavar="M", help="pass only if shown no worse than by M")
     add("--metric", metavar="COL", help="the column to compare (default: success)")
     add("--lower-is-better", action="store_true", help="for metrics such as time or error")
-    add("--pair-by", type=_names, default=[], metavar="COL,COL",
-        help="columns that name an episode, or position, or none (default: the seed)")  # fmt: skip
-    add("--cluster-by", type=_names, default=[], metavar="COL,COL",
-        help="resample whole groups, such as tasks")  # fmt: skip
-    add("--arms", type=_names, default=[], metavar="BASELINE,CANDIDATE",
-        help="two columns, or two values of the arm column")  # fmt: skip
+    add(
+        "--pair-by",
+        type=_names,
+        default=[],
+        metavar="COL,COL",
+        help="columns that name an episode, or position, or none (default: the seed)",
+    )
+    add(
+        "--cluster-by",
+        type=_names,
+        default=[],
+        metavar="COL,COL",
+        help="resample whole groups, such as tasks",
+    )
+    add(
+        "--arms",
+        type=_names,
+        default=[],
+        metavar="BASELINE,CANDIDATE",
+        help="two columns, or two values of the arm column",
+    )
     add("--arm-column", metavar="COL", help="default: arm, policy, model or the like")
-    add("--where", type=_condition, action="append", default=[], metavar="COL=VALUE",
-        help="keep only these rows; may be repeated")  # fmt: skip
+    add(
+        "--where",
+        type=_condition,
+        action="append",
+        default=[],
+        metavar="COL=VALUE",
+        help="keep only these rows; may be repeated",
+    )
     add("--decimal", choices=[".", ","], metavar="MARK", help="'.' or ',', for values like 1,250")
     add("--confidence", type=float, default=0.95, help="default: 0.95")
     add("--json", action="store_true", help="print the result as JSON")

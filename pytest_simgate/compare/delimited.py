@@ -14,7 +14,7 @@ SUMMARY_LABELS = {"total", "totals", "sum", "mean", "average", "avg", "overall"}
 
 
 def read_delimited(source: str, text: str, expected: Collection[str]) -> Sheet:
-    """The header is the first row of the sheet's width that names an `expected` column."""
+    """The header is the first row of the table's width that names an `expected` column."""
     delimiter = max(DELIMITERS, key=lambda each: _fit(_opening(text, each), expected))
     reader = csv.reader(
         io.StringIO(text, newline=""), delimiter=delimiter, skipinitialspace=True, strict=True

@@ -29,14 +29,16 @@ def side_run(
     with tempfile.TemporaryDirectory(prefix="simgate-") as scratch:
         run, cases = RunFolder(Path(scratch) / "run"), Path(scratch) / "cases.json"
         cases.write_text(json.dumps(list(only)), encoding="utf-8")
-        command = [
-            sys.executable, "-m", "pytest", str(suite.absolute()), "-q", "-p", __name__,
-            "-p", "no:cacheprovider", f"--simgate-dir={run.path}", *arguments,
-        ]  # fmt: skip
+        plugins = ["-p", __name__, "-p", "no:cacheprovider"]
+        options = ["-q", *plugins, f"--simgate-dir={run.path}", *arguments]
         done = subprocess.run(
-            command, env={**os.environ, _ONLY_CASES: str(cases)},
-            stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, errors="replace",
-        )  # fmt: skip
+            [sys.executable, "-m", "pytest", str(suite.absolute()), *options],
+            env={**os.environ, _ONLY_CASES: str(cases)},
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            text=True,
+            errors="replace",
+        )
         if not (run.path / SUMMARY).exists() or not any(run.records()):
             raise SimgateError(f"{suite} ran no episode:\n{done.stdout[-3000:]}")
         yield run

@@ -53,9 +53,13 @@ def write_ending(terminal: Any, summary: dict[str, Any], folder: Path, report_no
 
     def paragraph(text: str, indent: int = 0, **markup: bool) -> None:
         wrapped = textwrap.wrap(
-            text, width, initial_indent=" " * indent, subsequent_indent=" " * (indent + 2),
-            break_on_hyphens=False, break_long_words=False,
-        )  # fmt: skip
+            text,
+            width,
+            initial_indent=" " * indent,
+            subsequent_indent=" " * (indent + 2),
+            break_on_hyphens=False,
+            break_long_words=False,
+        )
         terminal.line("\n".join(wrapped), **markup)
 
     for name in dict.fromkeys(stage["experiment"] for stage in summary["stages"]):

@@ -53,9 +53,11 @@ class Forecast:
         for piloted in (each for each in gate["estimates"] if each["checks"]):
             evidence = Evidence(self._full)
             estimate = evidence.estimate(
-                piloted["recipe"]["operation"], self._full_columns(piloted),
-                piloted["label"], piloted["confidence"],
-            )  # fmt: skip
+                piloted["recipe"]["operation"],
+                self._full_columns(piloted),
+                piloted["label"],
+                piloted["confidence"],
+            )
             yield f"{estimate.label}: expect {estimate} at n={estimate.n}"
             if estimate.caveat or math.isinf(estimate.high - estimate.low):
                 yield f"  cannot pass: {estimate.caveat or 'the interval is unbounded'}"

@@ -14,10 +14,22 @@ from pytest_simgate.digests import file_sha256
 from pytest_simgate.file_walk import shaping_files
 
 PACKAGES = (
-    "pytest-simgate", "pytest", "numpy", "scipy", "statsmodels", "torch", "transformers",
-    "mani_skill", "sapien", "opencv-python", "meshoptimizer", "robosuite", "mujoco", "numba",
+    "pytest-simgate",
+    "pytest",
+    "numpy",
+    "scipy",
+    "statsmodels",
+    "torch",
+    "transformers",
+    "mani_skill",
+    "sapien",
+    "opencv-python",
+    "meshoptimizer",
+    "robosuite",
+    "mujoco",
+    "numba",
     "gymnasium",
-)  # fmt: skip
+)
 # Larger files are told apart by size and date, so that a folder of checkpoints starts quickly.
 MAX_HASHED_BYTES = 64 * 2**20
 MACHINE_TYPE = ("cpu", "graphics_driver")

@@ -97,10 +97,17 @@ class Table:
         if operation == "dose_response":
             arms = (len(columns) - 3) // 2
             return ranks.dose_response(
-                values[:arms], values[arms:-3], values[-3], values[-2], values[-1],
-                confidence=confidence, clusters=labels[arms], target_clusters=labels[-3],
-                reference_clusters=labels[-2], target_reference_clusters=labels[-1],
-            )  # fmt: skip
+                values[:arms],
+                values[arms:-3],
+                values[-3],
+                values[-2],
+                values[-1],
+                confidence=confidence,
+                clusters=labels[arms],
+                target_clusters=labels[-3],
+                reference_clusters=labels[-2],
+                target_reference_clusters=labels[-1],
+            )
         raise DesignError(f"unknown operation {operation!r} in an estimate's recipe")
 
     def _clusters(self, column: Column) -> NDArray[Any] | None:

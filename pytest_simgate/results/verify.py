@@ -22,9 +22,19 @@ from pytest_simgate.stats.estimate import judge
 
 EXACT_OPERATIONS = ("identical_to", "all", "none")
 _DAMAGE = (
-    SimgateError, OSError, ValueError, LookupError, TypeError, AttributeError, ArithmeticError,
-    StopIteration, EOFError, MemoryError, zipfile.BadZipFile, zlib.error,
-)  # fmt: skip
+    SimgateError,
+    OSError,
+    ValueError,
+    LookupError,
+    TypeError,
+    AttributeError,
+    ArithmeticError,
+    StopIteration,
+    EOFError,
+    MemoryError,
+    zipfile.BadZipFile,
+    zlib.error,
+)
 
 
 class Verification:

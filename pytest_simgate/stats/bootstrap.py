@@ -91,8 +91,9 @@ def bootstrap(
     lower = upper = draws
     unseen = _unseen_offsets(influence, point, jump * n / units / abs(weights.mean()))
     if unseen == (0, 0):
-        return Interval(point, -math.inf, math.inf, n, None if null is None else 1.0, method,
-                        "every value is zero, which gives no scale for a bound")  # fmt: skip
+        caveat = "every value is zero, which gives no scale for a bound"
+        p_value = None if null is None else 1.0
+        return Interval(point, -math.inf, math.inf, n, p_value, method, caveat)
     if unseen:
         weight = np.random.default_rng(1).permutation(_exponential_quantiles())
         share = weight / (units + weight)

@@ -29,9 +29,13 @@ def mean(
         point = float(sample.mean())
         return Interval(point, low, high, len(sample), None, "Wilson", guard=(least, most))
     interval = bootstrap(
-        sample.astype(float), None,
-        jump=_jump(sample), null=None, confidence=confidence, clusters=labels,
-    )  # fmt: skip
+        sample.astype(float),
+        None,
+        jump=_jump(sample),
+        null=None,
+        confidence=confidence,
+        clusters=labels,
+    )
     return _clipped(interval, 0, 1) if sample.dtype == bool else interval
 
 
@@ -51,9 +55,13 @@ def difference(
         p_value = proportions.mcnemar_p(wins, losses)
         return Interval((wins - losses) / n, float(low), float(high), n, p_value, "Tango")
     interval = bootstrap(
-        sample.astype(float) - base, None,
-        jump=_jump(sample, base), null=0.0, confidence=confidence, clusters=labels,
-    )  # fmt: skip
+        sample.astype(float) - base,
+        None,
+        jump=_jump(sample, base),
+        null=0.0,
+        confidence=confidence,
+        clusters=labels,
+    )
     return _clipped(interval, -1, 1) if successes else interval
 
 
@@ -80,9 +88,13 @@ def ratio(
             caveat = "the baseline's mean may be zero; compare by difference"
             return Interval(point, -math.inf, math.inf, n, None, denominator.method, caveat)
     interval = bootstrap(
-        sample.astype(float), base.astype(float),
-        jump=_jump(sample, base), null=1.0, confidence=confidence, clusters=labels,
-    )  # fmt: skip
+        sample.astype(float),
+        base.astype(float),
+        jump=_jump(sample, base),
+        null=1.0,
+        confidence=confidence,
+        clusters=labels,
+    )
     return _clipped(interval, 0, math.inf) if successes else interval
 
 

@@ -100,8 +100,8 @@ def dose_response(
     point = float(_payload(by_seed.mean(axis=0), study.points))
     axis = study.points[:-1] - study.points[:-1].mean()
     if np.quantile(study.draws[:, :-1] @ axis, tail(confidence)) <= 1e-12:
-        interval = Interval(point, -math.inf, math.inf, 0, None, study.method,
-                            "the arms do not differ measurably in AUROC")  # fmt: skip
+        caveat = "the arms do not differ measurably in AUROC"
+        interval = Interval(point, -math.inf, math.inf, 0, None, study.method, caveat)
     else:
         draws = _payload(effects, study.draws)
         interval = study.interval(point, draws[np.isfinite(draws)], null=0.0)

@@ -25,9 +25,14 @@ def unpaired_difference(
             p_value = stats.ttest_ind(*sides, equal_var=False).pvalue
     low, high = square_and_add(one, base)
     return Interval(
-        one.point - base.point, low, high, min(one.n, base.n),
-        None if math.isnan(p_value) else float(p_value), "Newcombe", one.caveat or base.caveat,
-    )  # fmt: skip
+        one.point - base.point,
+        low,
+        high,
+        min(one.n, base.n),
+        None if math.isnan(p_value) else float(p_value),
+        "Newcombe",
+        one.caveat or base.caveat,
+    )
 
 
 def square_and_add(one: Interval, base: Interval) -> tuple[float, float]:

@@ -51,9 +51,13 @@ def test_cost_per_case(publish, tmp_path, cases):
     ours_s, ours_mb = cost(start(tmp_path / "ours", EXPERIMENT.format(cases=cases, work=0)))
     plain_s, plain_mb = cost(start(tmp_path / "plain", PLAIN.format(cases=cases)))
     publish(
-        f"plugin_case_{cases}", ours=1000 * ours_s / cases, baseline=1000 * plain_s / cases,
-        unit="CPU ms a case", ours_mb=ours_mb, baseline_mb=plain_mb,
-    )  # fmt: skip
+        f"plugin_case_{cases}",
+        ours=1000 * ours_s / cases,
+        baseline=1000 * plain_s / cases,
+        unit="CPU ms a case",
+        ours_mb=ours_mb,
+        baseline_mb=plain_mb,
+    )
 
 
 def test_cost_without_an_experiment(publish, tmp_path):

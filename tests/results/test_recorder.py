@@ -10,8 +10,11 @@ def test_numpy_and_torch_scalars_become_plain_values():
     record = Recorder()
     record(a=np.bool_(True), b=np.int8(3), c=np.float32(0.5), d=torch.tensor([True]))
     assert [(type(value), value) for value in record.metrics.values()] == [
-        (bool, True), (int, 3), (float, 0.5), (bool, True),
-    ]  # fmt: skip
+        (bool, True),
+        (int, 3),
+        (float, 0.5),
+        (bool, True),
+    ]
 
 
 @pytest.mark.parametrize("value", [np.zeros(2), None, np.float32("nan"), 1j])

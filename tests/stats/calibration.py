@@ -27,9 +27,17 @@ RANK_REPLICATES = 1000
 RATES = (0.001, 0.01, 0.02, 0.05, 0.1, 0.3, 0.5, 0.9, 0.99)
 # The chances that both succeed, only the candidate, and only the baseline.
 PAIRS = [
-    (0.5, 0, 0), (0.5, 0.01, 0.01), (0.5, 0.1, 0.1), (0.5, 0, 0.1), (0.5, 0.05, 0.15),
-    (0.1, 0.3, 0.4), (0.98, 0, 0.01), (0.01, 0.01, 0.02), (0.01, 0, 0.49), (0.02, 0, 0.97),
-]  # fmt: skip
+    (0.5, 0, 0),
+    (0.5, 0.01, 0.01),
+    (0.5, 0.1, 0.1),
+    (0.5, 0, 0.1),
+    (0.5, 0.05, 0.15),
+    (0.1, 0.3, 0.4),
+    (0.98, 0, 0.01),
+    (0.01, 0.01, 0.02),
+    (0.01, 0, 0.49),
+    (0.02, 0, 0.97),
+]
 
 
 def sometimes(share, rng, n):
@@ -66,10 +74,14 @@ FLOATS = {
         for share in (0.5, 0.2, 0.1, 0.02)
     },
     "mean, jitter (σ = 0.05) and 10% moves of 5": (
-        intervals.mean, lambda r, n: [r.normal(0, 0.05, n) + 5 * sometimes(0.1, r, n)], 0.5,
+        intervals.mean,
+        lambda r, n: [r.normal(0, 0.05, n) + 5 * sometimes(0.1, r, n)],
+        0.5,
     ),
     "difference, heavy tails (t₃)": (
-        intervals.difference, lambda r, n: [r.standard_t(3, n), r.normal(size=n)], 0,
+        intervals.difference,
+        lambda r, n: [r.standard_t(3, n), r.normal(size=n)],
+        0,
     ),
     "difference, 2% of seeds lose all progress": (intervals.difference, moved_on(0.02), -0.1),
     "difference, 20% of seeds lose all progress": (intervals.difference, moved_on(0.2), -1),
@@ -83,7 +95,7 @@ FLOATS = {
         scaled(lambda r, n: r.uniform(0.5, 1.5, n), lambda r, n: r.exponential(size=n)),
         1,
     ),
-}  # fmt: skip
+}
 
 
 def exact_misses(chance, low, high, truth):

@@ -27,9 +27,11 @@ def test_auroc_agrees_with_mann_whitney_and_delong_when_scores_tie():
 def test_more_frames_of_the_same_episodes_add_no_certainty():
     episodes = np.repeat(np.arange(60), 3)
     copied = auroc(
-        np.repeat(SIMULATED, 3), np.repeat(REAL, 3),
-        clusters=episodes, reference_clusters=episodes + 60,
-    )  # fmt: skip
+        np.repeat(SIMULATED, 3),
+        np.repeat(REAL, 3),
+        clusters=episodes,
+        reference_clusters=episodes + 60,
+    )
     assert width(copied) == pytest.approx(width(auroc(SIMULATED, REAL)))
 
 
