@@ -125,8 +125,8 @@ def _suite_plan(arguments: argparse.Namespace) -> Iterator[str]:
     for gate in forecast.gates:
         yield f"\n{gate_name(gate)}"
         lines = list(forecast.outlook(gate, arguments.power))
-        if gate["status"] == "incomplete":
-            lines.append(f"no result in the pilot: {gate['message']}")
+        if gate.status == "incomplete":
+            lines.append(f"no result in the pilot: {gate.message}")
         yield from (f"  {line}" for line in lines or ["checks no interval"])
     yield from (f"\nWARNING {warning}" for warning in forecast.warnings())
 

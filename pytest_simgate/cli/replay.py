@@ -58,13 +58,13 @@ def run(arguments: argparse.Namespace) -> int:
                 filter(None, [" beside ".join(map(str, shot)), divergence_text(loaded, shot)])
             )
         )
-        print(f"Rerun: {rerun_command(case, loaded.summary['rerun'], loaded.designs)}")
+        print(f"Rerun: {rerun_command(case, loaded.summary.rerun, loaded.designs)}")
     print(f"Video: {output}")
     return 0
 
 
 def _named(loaded: Run, name: str) -> Case:
-    prefixes = loaded.summary["rerun"]["case_ids"]
+    prefixes = loaded.summary.rerun.case_ids
     found = [
         case
         for case in loaded.records
@@ -82,14 +82,11 @@ def _named(loaded: Run, name: str) -> Case:
 
 def _baseline(loaded: Run, case: Case) -> Case | None:
     """What a gate paired the case with, or else the design's first arm or first tier."""
-    from pytest_simgate.design.design import Case
-
     design, partners = loaded.designs[case.experiment], []
     for gate in (*loaded.gates, *loaded.findings):
-        for estimate in gate["estimates"]:
-            columns = estimate["recipe"]["columns"]
-            cases = [Case(c["experiment"], case.seed, c["arm"], c["tier"]) for c in columns]
-            if estimate["recipe"]["operation"] in ("difference", "ratio") and case in cases:
+        for estimate in gate.estimates:
+            cases = [column.case(case.seed) for column in estimate.recipe.columns]
+            if estimate.recipe.operation in ("difference", "ratio") and case in cases:
                 partners += cases
     partners += [case._replace(arm=design.arms[0]), case._replace(tier=design.tiers[0])]
     return next((each for each in partners if each != case and loaded.trace_sha256(each)), None)

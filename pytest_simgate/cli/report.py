@@ -60,8 +60,10 @@ def _check_evidence(folder: RunFolder) -> bool:
     if not folder.path.is_dir():
         raise RunFolderError(f"{folder.path} does not exist: name a run folder or its archive")
     changed = seal.links(folder)
+    if not changed:
+        folder.check_format()
     # A killed run has no manifest. It gets a report that says PARTIAL, and no seal.
-    is_sealed = bool(changed) or folder.summary()["finished"] or (folder.path / MANIFEST).exists()
+    is_sealed = bool(changed) or (folder.path / MANIFEST).exists() or folder.summary().finished
     if is_sealed and not changed:
         rebuilt = tuple(f"file {name}" + " " * (name[-1] != "/") for name in DERIVED)
         changed = [each for each in seal.changes(folder) if not each.startswith(rebuilt)]

@@ -45,7 +45,7 @@ def run(arguments: argparse.Namespace) -> int:
             if arguments.seal is not None and arguments.seal.lower() != seal:
                 problems.append(f"the seal is {seal}, not {arguments.seal}: this is another run")
             elif arguments.rerun:
-                problems += _rerun(folder, verification, arguments.rerun, arguments.episodes)
+                problems += _rerun(verification, arguments.rerun, arguments.episodes)
         if problems:
             show([f"NOT VERIFIED: {arguments.run}", *(f"  {each}" for each in problems)])
             return 1
@@ -70,18 +70,18 @@ def _account(folder: RunFolder, verification: Verification) -> Iterator[str]:
     from pytest_simgate.results.run_folder import EARLIER_ERRORS
 
     summary = verification.summary
-    statuses = Counter(gate["status"] for gate in summary["gates"])
+    statuses = Counter(gate.status for gate in summary.gates)
     yield "gates: " + (", ".join(f"{n} {status}" for status, n in statuses.items()) or "none")
-    yield from (f"verdict of {name}: {verdict}" for name, verdict in summary["verdicts"].items())
+    yield from (f"verdict of {name}: {verdict}" for name, verdict in summary.verdicts.items())
     yield from notices(summary)
-    if missing := sum(cell["missing"] for cell in summary["cells"]):
+    if missing := sum(cell.missing for cell in summary.cells):
         yield f"excluded: {missing:,} cases that never ran"
     retried = folder.records(EARLIER_ERRORS) if (folder.path / EARLIER_ERRORS).exists() else ()
     for kind, records in (("excluded", verification.records), ("retried", retried)):
         yield from (f"{kind}: {r.case}: {r.error}"[:200] for r in records if r.status != "ok")
 
 
-def _rerun(folder: RunFolder, verification: Verification, suite: Path, count: int) -> list[str]:
+def _rerun(verification: Verification, suite: Path, count: int) -> list[str]:
     """Only case names and seeds come from the run: its options could name code to import."""
     from pytest_simgate.design.levels import format_seeds
     from pytest_simgate.plugin.side_run import side_run
@@ -90,13 +90,13 @@ def _rerun(folder: RunFolder, verification: Verification, suite: Path, count: in
     counted = [record for record in verification.records if record.status == "ok"]
     if not (pool := [record for record in counted if record.trace_sha256] or counted):
         return ["there is no finished episode to rerun"]
-    chosen, designs = random.sample(pool, min(count, len(pool))), folder.designs()
+    chosen, designs = random.sample(pool, min(count, len(pool))), verification.summary.designs
     cases = {record.case for record in chosen}
     cases |= {c._replace(arm=designs[c.experiment].follows.get(c.arm, c.arm)) for c in cases}
     seeds = [f"--simgate-seeds={format_seeds(sorted({case.seed for case in cases}))}"]
-    with side_run(suite, seeds if verification.summary["exploratory"] else [], cases) as again:
+    with side_run(suite, seeds if verification.summary.exploratory else [], cases) as again:
         repeated = {record.case: record for record in again.records()}
-        setting = again.summary()["provenance"]
+        setting = again.summary().provenance
     problems = []
     for old in chosen:
         new = repeated.get(old.case)
@@ -107,5 +107,5 @@ def _rerun(folder: RunFolder, verification: Verification, suite: Path, count: in
         elif not old.trace_sha256 and old.metrics != new.metrics:
             problems.append(f"{old.case} gave {new.metrics} when run again, not {old.metrics}")
     verification.checked["episodes rerun bit for bit"] = len(chosen)
-    changed = provenance.differences(verification.summary["provenance"], setting)
+    changed = provenance.differences(verification.summary.provenance, setting)
     return problems and [*problems, *(f"which may be because of {each}" for each in changed)]

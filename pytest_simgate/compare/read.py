@@ -40,7 +40,7 @@ def _read_file(path: Path, expected_columns: Collection[str]) -> Sheet:
 def _read_run(path: Path) -> Sheet:
     """A row per case of the design, so that an errored or missing episode cannot go unnoticed."""
     with archive.opened(path) as run:
-        designs = run.designs()
+        designs = run.summary().designs
         found = {record.case: record for record in run.records()}
     rows: list[dict[str, Any]] = []
     for design in designs.values():

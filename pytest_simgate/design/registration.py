@@ -10,41 +10,72 @@ import hashlib
 import inspect
 import json
 import os
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping
 from contextlib import suppress
+from dataclasses import dataclass
 from datetime import date
 from pathlib import Path
-from typing import Any
+
+import msgspec
 
 from pytest_simgate.design.experiment import Experiment
 from pytest_simgate.design.levels import format_seeds
 from pytest_simgate.digests import file_sha256
 from pytest_simgate.errors import DesignError
 from pytest_simgate.file_walk import shaping_files
+from pytest_simgate.json_formats import json_text, read_versioned
 
 FORMAT = 1
 FILE_NAME = "registration.json"
 _CHANGES_SHOWN = 30
-Json = dict[str, Any]
 
 
-def check_suites(experiments: Collection[Experiment]) -> dict[str, Json | None]:
+@dataclass(frozen=True)
+class Amendment:
+    date: str
+    reason: str
+    changes: list[str]
+
+
+@dataclass(frozen=True)
+class Registration:
+    """What a run keeps of its suite's registration."""
+
+    registered: str
+    amendments: list[Amendment]
+    sha256: str
+    protocol: dict[str, list[str]]
+
+
+@dataclass(frozen=True)
+class _Snapshot:
+    experiments: dict[str, dict[str, str]]  # the outline of each
+    files: dict[str, list[str]]  # the meaning of each
+
+
+@dataclass(frozen=True)
+class _Stored(_Snapshot):
+    registered: str
+    amendments: list[Amendment]
+    sha256: str
+
+
+def check_suites(experiments: Collection[Experiment]) -> dict[str, Registration | None]:
     """Each experiment's registration, or None where it has none. A drifted suite is refused."""
-    found: dict[str, Json | None] = dict.fromkeys(each.name for each in experiments)
+    found: dict[str, Registration | None] = dict.fromkeys(each.name for each in experiments)
     for suite in {_registered_folder(each) for each in experiments} - {None}:
         assert suite is not None
         own = [each for each in experiments if _registered_folder(each) == suite]
-        registered = _read(suite)
-        if changes := _changes(registered, _snapshot(suite, own), whole_suite=False):
+        stored = _read(suite)
+        if changes := _changes(stored, _snapshot(suite, own), whole_suite=False):
             raise DesignError(
                 f"{suite} no longer means what was registered. Undo the change, or record it "
                 f'with `simgate register {os.path.relpath(suite)} --amend "reason"`:\n  '
                 + "\n  ".join(changes)
             )
-        entry = {key: registered[key] for key in ("registered", "amendments", "sha256")}
+        entry = Registration(stored.registered, stored.amendments, stored.sha256, stored.files)
         # The same files can declare further experiments when given options: those are unregistered.
-        names = found.keys() & registered["experiments"].keys()
-        found |= {name: {**entry, "protocol": registered["files"]} for name in sorted(names)}
+        found |= dict.fromkeys(found.keys() & stored.experiments.keys(), entry)
     return found
 
 
@@ -55,24 +86,22 @@ def register(suite: Path, experiments: Collection[Experiment], amendment: str | 
     if not path.exists():
         if amendment is not None:
             raise DesignError(f"{suite} is not registered yet: register it without --amend")
-        head: Json = {"format": FORMAT, "registered": today, "amendments": []}
+        registered, amendments = today, []
     else:
         earlier = _read(suite)
         changes = _changes(earlier, snapshot, whole_suite=True)
         if amendment is None and not changes:
             return f"{path} already matches the suite"
-        if not (amendment or "").strip():
+        if not amendment or not amendment.strip():
             raise DesignError(
                 f'{suite} is registered: give the reason with --amend "reason"\n  '
                 + "\n  ".join(changes)
             )
-        amendments = [
-            *earlier["amendments"],
-            {"date": today, "reason": amendment, "changes": changes},
-        ]
-        head = {"format": FORMAT, "registered": earlier["registered"], "amendments": amendments}
-    content = head | snapshot
-    text = json.dumps({**content, "sha256": _digest(content)}, indent=1, ensure_ascii=False)
+        registered = earlier.registered
+        amendments = [*earlier.amendments, Amendment(today, amendment, changes)]
+    content = {"format": FORMAT, "registered": registered, "amendments": amendments}
+    content |= vars(snapshot)
+    text = json_text({**content, "sha256": _digest(content)}, indent=1, ensure_ascii=False)
     path.write_text(f"{text}\n", encoding="utf-8")
     return f"wrote {path}: commit it"
 
@@ -85,33 +114,25 @@ def _registered_folder(experiment: Experiment) -> Path | None:
     return None
 
 
-def _read(suite: Path) -> Json:
+def _read(suite: Path) -> _Stored:
     path = suite / FILE_NAME
-    try:
-        content: Json = json.loads(path.read_bytes())
-        found = content["format"]
-    except (ValueError, KeyError, TypeError) as error:
-        raise DesignError(f"{path} is damaged ({error!r}): restore it from git") from None
-    if found != FORMAT:
-        raise DesignError(
-            f"{path} has format {found!r} and this release reads format {FORMAT}: "
-            "use the release that wrote it, or a later one"
-        )
-    if content.get("sha256") != _digest({k: v for k, v in content.items() if k != "sha256"}):
-        raise DesignError(f"{path} was edited by hand: restore it from git, then use --amend")
-    return content
+    content = read_versioned(path, FORMAT, DesignError, remedy="restore it from git")
+    if content.get("sha256") == _digest({k: v for k, v in content.items() if k != "sha256"}):
+        with suppress(msgspec.ValidationError):
+            return msgspec.convert(content, _Stored)
+    raise DesignError(f"{path} was edited by hand: restore it from git, then use --amend")
 
 
-def _digest(content: Json) -> str:
-    return hashlib.sha256(json.dumps(content, sort_keys=True).encode()).hexdigest()
+def _digest(content: Mapping[str, object]) -> str:
+    return hashlib.sha256(json_text(content, sort_keys=True).encode()).hexdigest()
 
 
-def _snapshot(suite: Path, experiments: Iterable[Experiment]) -> Json:
+def _snapshot(suite: Path, experiments: Iterable[Experiment]) -> _Snapshot:
     files = shaping_files(suite.iterdir(), skip=_is_free_to_change)
-    return {
-        "experiments": {each.name: _outline(each) for each in experiments},
-        "files": {path.relative_to(suite).as_posix(): _meaning(path) for path in files},
-    }
+    return _Snapshot(
+        {each.name: _outline(each) for each in experiments},
+        {path.relative_to(suite).as_posix(): _meaning(path) for path in files},
+    )
 
 
 def _outline(experiment: Experiment) -> dict[str, str]:
@@ -167,19 +188,19 @@ def _normalised(source: bytes | str) -> list[str]:
     return [line for line in ast.unparse(tree).splitlines() if line.strip()]
 
 
-def _changes(registered: Json, now: Json, *, whole_suite: bool) -> list[str]:
+def _changes(registered: _Snapshot, now: _Snapshot, *, whole_suite: bool) -> list[str]:
     changes = []
-    names = registered["experiments"].keys(), now["experiments"].keys()
+    names = registered.experiments.keys(), now.experiments.keys()
     for name in sorted(names[0] | names[1] if whole_suite else names[0] & names[1]):
-        old, new = (side["experiments"].get(name, {}) for side in (registered, now))
+        old, new = (side.experiments.get(name, {}) for side in (registered, now))
         for key in old | new:
             if old.get(key) != new.get(key):
                 changes.append(f"{name} {key}: was {old.get(key)}, is {new.get(key)}")
-    for name in registered["files"] | now["files"]:
-        old, new = registered["files"].get(name, []), now["files"].get(name, [])
+    for name in registered.files | now.files:
+        before, after = registered.files.get(name, []), now.files.get(name, [])
         if name.endswith(".py"):
-            old = _normalised("\n".join(old))  # as this Python would have written it
-        lines = list(difflib.unified_diff(old, new, n=0, lineterm=""))[2:]
+            before = _normalised("\n".join(before))  # as this Python would have written it
+        lines = list(difflib.unified_diff(before, after, n=0, lineterm=""))[2:]
         changes += [f"{name}: {line[0]} {line[1:].strip()}" for line in lines if line[0] != "@"]
     if len(changes) > _CHANGES_SHOWN:
         changes[_CHANGES_SHOWN:] = [f"and {len(changes) - _CHANGES_SHOWN} more"]

@@ -5,6 +5,7 @@ from typing import Any
 
 import pytest
 
+from pytest_simgate.json_formats import json_data
 from pytest_simgate.plugin.plan import Plan, Step
 from pytest_simgate.results import traces
 from pytest_simgate.results.evidence import Evidence
@@ -64,7 +65,7 @@ class Attempt:
             **self.extra,
         }
         if self.results:
-            outcome |= self.results.evidence.to_json()
+            outcome["measured"] = json_data(self.results.evidence.measured())
         if self.recorder and not self.setback:
             outcome["metrics"] = self.recorder.metrics
             if trace := self.recorder.arrays:

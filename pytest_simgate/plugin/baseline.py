@@ -72,10 +72,10 @@ def run_from_base(config: pytest.Config) -> int:
 
 def _tested_commit(folder: RunFolder) -> str:
     summary = folder.summary()
-    tested = summary["provenance"]
+    tested = summary.provenance
     flaws = {
-        "is exploratory": summary["exploratory"],
-        "did not finish": not summary["finished"],
+        "is exploratory": summary.exploratory,
+        "did not finish": not summary.finished,
         "names no commit": not tested["commit"],
         "tested uncommitted changes": tested["uncommitted_changes"],
         "was altered after the run": seal.changes(folder),

@@ -19,6 +19,9 @@ from pytest_simgate.plugin import control_items, fixtures
 from pytest_simgate.plugin.plan import CONDITION_PHASE, Plan, Step, case_phase, judging_phase
 from pytest_simgate.plugin.runner import Runner
 from pytest_simgate.plugin.settings import Settings, usage_errors
+from pytest_simgate.results.summary import (
+    Rerun,
+)
 
 _ROLE_PARAMETER = "simgate_role"  # tells apart the items of a gate that several stages share
 Planned = dict[pytest.Function, Step]
@@ -217,7 +220,7 @@ class Collector:
             deselected,
             exploratory=settings.seeds is not None,
             repeatable=not settings.stochastic_policies,
-            rerun={"case_ids": self._case_ids, "arguments": settings.arguments},
+            rerun=Rerun(self._case_ids, settings.arguments),
             registrations=registrations,
             provenance=settings.provenance(self._config.rootpath),
         )

@@ -9,6 +9,7 @@ import pytest
 
 from pytest_simgate.design.design import Design
 from pytest_simgate.design.experiment import Stage
+from pytest_simgate.json_formats import json_data
 from pytest_simgate.plugin.attempt import ATTEMPT
 from pytest_simgate.results.evidence import Evidence
 from pytest_simgate.results.view import Results
@@ -39,7 +40,7 @@ def look(
                 _call(gate, request, results)
                 passed = True
             evidence = results.evidence
-            tried[gate.nodeid] = evidence.to_json()["estimates"]
+            tried[gate.nodeid] = json_data(evidence.measured().estimates)
             open_gates += _may_yet_settle(evidence, design, seed_count)
             shown_failure |= not passed and any(check.fails for check in evidence.checks)
             any_interval |= bool(evidence.interval_checks)

@@ -4,7 +4,7 @@ from collections.abc import Generator
 from datetime import datetime, timezone
 from pathlib import Path
 from time import monotonic
-from typing import Any
+from typing import cast
 
 import pytest
 
@@ -19,6 +19,10 @@ from pytest_simgate.plugin.summary import summarise
 from pytest_simgate.plugin.terminal import Progress, write_ending
 from pytest_simgate.results import provenance
 from pytest_simgate.results.seal import seal
+from pytest_simgate.results.summary import (
+    Provenance,
+    Summary,
+)
 
 
 class Controller:
@@ -52,15 +56,15 @@ class Controller:
         self._summary = self._summarise(finished=False)
         self._folder.write_summary(self._summary)
 
-    def _summarise(self, *, finished: bool) -> dict[str, Any]:
-        summary = summarise(self.ledger, require_gates=self._config.option.simgate_require_gates)
-        return {
-            **summary,
-            "provenance": self._checkout | summary["provenance"],
-            "finished": finished,
-            "started": self._started[0],
-            "duration_s": round(monotonic() - self._started[1], 1),
-        }
+    def _summarise(self, *, finished: bool) -> Summary:
+        return summarise(
+            self.ledger,
+            require_gates=self._config.option.simgate_require_gates,
+            provenance=cast(Provenance, self._checkout | self.ledger.plan.provenance),
+            finished=finished,
+            started=self._started[0],
+            duration_s=round(monotonic() - self._started[1], 1),
+        )
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
@@ -97,7 +101,7 @@ class Controller:
         finally:
             self.ledger.store.release()
             # pytest can exit 0 after pytest.exit(returncode=0) or a worker's internal error.
-            if self._summary["problems"] and not session.exitstatus:
+            if self._summary.problems and not session.exitstatus:
                 session.exitstatus = pytest.ExitCode.TESTS_FAILED
 
     def _finish(self, *, green_so_far: bool) -> None:
@@ -105,8 +109,8 @@ class Controller:
         from pytest_simgate.report.build import build_reports
 
         self._summary = self._summarise(finished=not self.ledger.open_step_count)
-        if not green_so_far and not self._summary["problems"]:
-            self._summary["problems"].append("pytest failed outside the experiments")
+        if not green_so_far and not self._summary.problems:
+            self._summary.problems.append("pytest failed outside the experiments")
         try:
             self._folder.write_summary(self._summary)
             where_to_look = build_reports(self._folder)
@@ -114,7 +118,7 @@ class Controller:
             if alluredir := self._config.getoption("allure_report_dir", None):
                 complete_alluredir(self._folder, self._config.invocation_params.dir / alluredir)
         except OSError as error:
-            self._summary["problems"].append(self._cannot_write(error))
+            self._summary.problems.append(self._cannot_write(error))
 
     # Outermost, so that the verdict is the last thing on the screen but pytest's own count.
     @pytest.hookimpl(wrapper=True, tryfirst=True)

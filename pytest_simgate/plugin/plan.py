@@ -1,10 +1,17 @@
 """What a collection amounts to, as plain data that a worker can send to the controller."""
 
 import json
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
+import msgspec
+
 from pytest_simgate.design.design import Case, Design
+from pytest_simgate.design.registration import Registration
+from pytest_simgate.json_formats import json_text
+from pytest_simgate.results.summary import (
+    Rerun,
+)
 
 CONDITION_PHASE = 0
 
@@ -42,19 +49,17 @@ class Plan:
     deselected_gates: list[Step]
     exploratory: bool
     repeatable: bool  # false with a policy that is declared stochastic
-    rerun: dict[str, Any]  # for `rerun_command`
-    registrations: dict[str, Any]
-    provenance: dict[str, Any]
+    rerun: Rerun
+    registrations: dict[str, Registration | None]
+    provenance: dict[
+        str, Any
+    ]  # all of `Provenance` but the checkout, which only the controller has
 
     def dumps(self) -> str:
-        designs = {name: asdict(design) for name, design in self.designs.items()}
-        return json.dumps({**vars(self), "designs": designs})
+        return json_text(self)
 
     @classmethod
     def loads(cls, text: str) -> "Plan":
         fields = json.loads(text)
         fields["designs"] = {n: Design.from_json(d) for n, d in fields["designs"].items()}
-        for key in ("steps", "deselected_gates"):
-            steps = (Step(*step) for step in fields[key])
-            fields[key] = [s._replace(case=Case(*s.case)) if s.case else s for s in steps]
-        return cls(**fields)
+        return msgspec.convert(fields, cls)

@@ -151,8 +151,8 @@ class Runner:
         if not report.failed or attempt.step.kind not in ("gate", "verdict"):
             return
         report.simgate_status = status
-        evidence = attempt.results.evidence.to_json() if attempt.results else {}
-        lines = explain_gate(evidence, self._plan.rerun, self._plan.designs)
+        measured = attempt.results and attempt.results.evidence.measured()
+        lines = explain_gate(measured, self._plan.rerun, self._plan.designs) if measured else []
         if status == "inconclusive" or "fail" in attempt.brief:
             report.longrepr = "\n".join([f"{status}: {message}", *lines])
         elif lines and hasattr(report.longrepr, "addsection"):

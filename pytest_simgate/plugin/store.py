@@ -1,9 +1,8 @@
 """Claims a run folder, or reopens one to resume it, and writes each record as it arrives."""
 
-import json
 import secrets
 from collections.abc import Iterable
-from dataclasses import asdict, replace
+from dataclasses import replace
 from datetime import datetime
 from pathlib import Path
 
@@ -11,6 +10,7 @@ import filelock
 
 from pytest_simgate.atomic import PARTIAL_FILES
 from pytest_simgate.design.design import Case
+from pytest_simgate.json_formats import json_data
 from pytest_simgate.plugin.attempt import StepOutcome
 from pytest_simgate.plugin.plan import Plan
 from pytest_simgate.results import provenance
@@ -34,13 +34,12 @@ def new_run_path(reports: Path, plan: Plan) -> Path:
 
 def _require_same(folder: RunFolder, plan: Plan, keys: Iterable[str], refusal: str) -> None:
     summary = folder.summary()
-    changed = provenance.differences(summary["provenance"], plan.provenance, keys)
-    for name in sorted({*summary["designs"], *plan.designs}):
-        old = summary["designs"].get(name, {})
-        new = json.loads(json.dumps(asdict(plan.designs[name]))) if name in plan.designs else {}
+    changed = provenance.differences(summary.provenance, plan.provenance, keys)
+    for name in sorted({*summary.designs, *plan.designs}):
+        old, new = (json_data(each.designs.get(name, {})) for each in (summary, plan))
         if parts := [part for part in old | new if old.get(part) != new.get(part)]:
             changed.append(f"design: {name} differs in {', '.join(parts)}")
-    if summary["exploratory"] != plan.exploratory:
+    if summary.exploratory != plan.exploratory:
         changed.append("design: only one of the two runs has --simgate-seeds")
     if changed:
         raise RunFolderError(

@@ -1,83 +1,109 @@
 """Builds summary.json from the ledger. A step that has not ended is incomplete."""
 
 from collections import defaultdict
-from dataclasses import asdict
+from dataclasses import replace
 from statistics import fmean
-from typing import Any
+
+import msgspec
 
 from pytest_simgate.design.design import StageDesign
 from pytest_simgate.plugin.ledger import CLEARED, Ledger
 from pytest_simgate.plugin.plan import Step
 from pytest_simgate.results.run_folder import FORMAT
+from pytest_simgate.results.summary import (
+    CellEntry,
+    FindingEntry,
+    GateEntry,
+    LookEntry,
+    Measured,
+    Provenance,
+    StageEntry,
+    Summary,
+)
 
-_EVIDENCE = ("estimates", "exact_checks", "films", "notes", "attachments")
 
-
-def summarise(ledger: Ledger, *, require_gates: bool) -> dict[str, Any]:
+def summarise(
+    ledger: Ledger,
+    *,
+    require_gates: bool,
+    provenance: Provenance,
+    finished: bool,
+    started: str,
+    duration_s: float,
+) -> Summary:
     plan = ledger.plan
-    gates = [_judged(ledger, step) for step in plan.steps if step.kind == "gate"]
+    gates = [_gate(ledger, step) for step in plan.steps if step.kind == "gate"]
     gates += [
-        {**_judged(ledger, step), "selected": False, "message": "deselected"}
+        replace(_gate(ledger, step), selected=False, message="deselected")
         for step in plan.deselected_gates
     ]
-    findings = {s.experiment: _judged(ledger, s) for s in plan.steps if s.kind == "verdict"}
-    for finding in findings.values():
-        verdict = ledger.outcomes.get(finding["id"], {}).get("verdict")
-        issued = verdict if finding["status"] == "passed" else None
-        finding["verdict"], finding["sentence"] = issued or (None, "")
+    findings = {s.experiment: _finding(ledger, s) for s in plan.steps if s.kind == "verdict"}
     cells = [cell for stage in ledger.stages.values() for cell in _cells(ledger, stage)]
-    return {
-        "format": FORMAT,
-        "exploratory": plan.exploratory,
-        "verdicts": {name: f["verdict"] for name, f in findings.items() if f["verdict"]},
-        "problems": _problems(ledger, gates, cells, require_gates),
-        "gates": gates,
-        "findings": findings,
-        "stages": [_stage(ledger, stage) for stage in ledger.stages.values()],
-        "cells": cells,
-        "designs": {name: asdict(design) for name, design in plan.designs.items()},
-        "registrations": plan.registrations,
-        "rerun": plan.rerun,
-        "provenance": plan.provenance,
-    }
+    return Summary(
+        format=FORMAT,
+        exploratory=plan.exploratory,
+        verdicts={name: each.verdict for name, each in findings.items() if each.verdict},
+        problems=_problems(ledger, gates, cells, require_gates),
+        gates=gates,
+        findings=findings,
+        stages=[_stage(ledger, stage) for stage in ledger.stages.values()],
+        cells=cells,
+        designs=plan.designs,
+        registrations=plan.registrations,
+        rerun=plan.rerun,
+        provenance=provenance,
+        finished=finished,
+        started=started,
+        duration_s=duration_s,
+    )
 
 
-def _judged(ledger: Ledger, step: Step) -> dict[str, Any]:
+def _gate(ledger: Ledger, step: Step) -> GateEntry:
     outcome = ledger.outcomes.get(step.id, {"status": "incomplete", "message": "it never ran"})
     if ledger.abort_reason and outcome["status"] in CLEARED:
         outcome = {**outcome, "status": "incomplete", "message": "the run was stopped"}
-    return {
-        "id": step.id,
-        "status": outcome["status"],
-        "selected": True,
-        "experiment": step.experiment,
-        "stage": ledger.stages[step.stage].name,
-        "description": step.description,
-        "message": outcome["message"],
-        "duration_s": outcome.get("duration_s", 0.0),
-        **{key: outcome.get(key, []) for key in _EVIDENCE},
-    }
+    sent = outcome.get("measured")
+    measured = msgspec.convert(sent, Measured) if sent else Measured([], [], [], [])
+    return GateEntry(
+        id=step.id,
+        status=outcome["status"],
+        selected=True,
+        experiment=step.experiment,
+        stage=ledger.stages[step.stage].name,
+        description=step.description,
+        message=outcome["message"],
+        duration_s=outcome.get("duration_s", 0.0),
+        **vars(measured),
+        attachments=outcome.get("attachments", []),
+    )
 
 
-def _stage(ledger: Ledger, stage: StageDesign) -> dict[str, Any]:
+def _finding(ledger: Ledger, step: Step) -> FindingEntry:
+    gate = _gate(ledger, step)
+    issued = ledger.outcomes[step.id].get("verdict") if gate.status == "passed" else None
+    verdict, sentence = issued or (None, "")
+    return FindingEntry(**vars(gate), verdict=verdict, sentence=sentence)
+
+
+def _stage(ledger: Ledger, stage: StageDesign) -> StageEntry:
     halt = ledger.halt(stage.key)
     looks = [(look, ledger.outcomes.get(look.id, {})) for look in ledger.steps(stage.key, "look")]
-    return {
-        "experiment": stage.experiment,
-        "name": stage.name,
-        "state": halt.state if halt else "ran",
-        "reason": halt.reason if halt else "",
-        "seeds_used": ledger.seed_count(stage.key),
-        "condition": next((_judged(ledger, s) for s in ledger.steps(stage.key, "condition")), None),
-        "looks": [
-            {"seeds": look.seed_count, "stop": outcome["stop"], "gates": outcome["gates"]}
+    return StageEntry(
+        experiment=stage.experiment,
+        name=stage.name,
+        state=halt.state if halt else "ran",
+        reason=halt.reason if halt else "",
+        seeds_used=ledger.seed_count(stage.key),
+        condition=next((_gate(ledger, s) for s in ledger.steps(stage.key, "condition")), None),
+        looks=[
+            msgspec.convert({**outcome, "seeds": look.seed_count}, LookEntry)
             for look, outcome in looks
             if "gates" in outcome
         ],
-    }
+    )
 
 
-def _cells(ledger: Ledger, stage: StageDesign) -> list[dict[str, Any]]:
+def _cells(ledger: Ledger, stage: StageDesign) -> list[CellEntry]:
     halt = ledger.halt(stage.key)
     needed = stage.seed_count if halt and halt.state == "stopped" else ledger.seed_count(stage.key)
     by_cell = defaultdict(list)
@@ -93,30 +119,30 @@ def _cells(ledger: Ledger, stage: StageDesign) -> list[dict[str, Any]]:
             for metric, value in record.metrics.items():
                 values[metric].append(value)
         cells.append(
-            {
-                "experiment": stage.experiment,
-                "stage": stage.name,
-                "arm": arm,
-                "tier": tier,
-                "ok": len(counted),
-                "errors": len(records) - len(counted),
-                "missing": max(needed - len(records), 0),
-                "not_needed": stage.seed_count - max(needed, len(records)),
-                "means": {metric: fmean(each) for metric, each in values.items()},
-            }
+            CellEntry(
+                experiment=stage.experiment,
+                stage=stage.name,
+                arm=arm,
+                tier=tier,
+                ok=len(counted),
+                errors=len(records) - len(counted),
+                missing=max(needed - len(records), 0),
+                not_needed=stage.seed_count - max(needed, len(records)),
+                means={metric: fmean(each) for metric, each in values.items()},
+            )
         )
     return cells
 
 
 def _problems(
-    ledger: Ledger, gates: list[dict[str, Any]], cells: list[dict[str, Any]], require_gates: bool
+    ledger: Ledger, gates: list[GateEntry], cells: list[CellEntry], require_gates: bool
 ) -> list[str]:
     """Each reason why the run is not green. The exit status is 0 only when there is none."""
     problems = [ledger.abort_reason] if ledger.abort_reason else []
     for status in ("failed", "inconclusive", "incomplete"):
-        if count := sum(gate["selected"] and gate["status"] == status for gate in gates):
+        if count := sum(gate.selected and gate.status == status for gate in gates):
             problems.append(f"{_counted(count, 'gate')} {status}")
-    if errors := sum(cell["errors"] for cell in cells):
+    if errors := sum(cell.errors for cell in cells):
         problems.append(f"{_counted(errors, 'case')} errored")
     if unfinished := ledger.open_step_count:
         problems.append(f"the run ended with {_counted(unfinished, 'item')} still to go")

@@ -2,6 +2,7 @@
 
 import textwrap
 from collections import Counter
+from dataclasses import replace
 from datetime import timedelta
 from pathlib import Path
 from time import monotonic
@@ -11,7 +12,11 @@ import pytest
 
 from pytest_simgate.plugin.ledger import Ledger
 from pytest_simgate.plugin.plan import Step
-from pytest_simgate.results.describe import cell_name, gate_name, measurements, notices
+from pytest_simgate.results.describe import gate_name, measurements, notices
+from pytest_simgate.results.summary import (
+    CellEntry,
+    Summary,
+)
 
 PROGRESS_EVERY_S = 15
 _COLOURS = {"passed": "green", "failed": "red", "skipped": "cyan"}
@@ -48,7 +53,7 @@ class Progress:
         self._shown_s, self._shown_count = monotonic(), ended
 
 
-def write_ending(terminal: Any, summary: dict[str, Any], folder: Path, report_note: str) -> None:
+def write_ending(terminal: Any, summary: Summary, folder: Path, report_note: str) -> None:
     width = terminal._tw.fullwidth
 
     def paragraph(text: str, indent: int = 0, **markup: bool) -> None:
@@ -62,54 +67,54 @@ def write_ending(terminal: Any, summary: dict[str, Any], folder: Path, report_no
         )
         terminal.line("\n".join(wrapped), **markup)
 
-    for name in dict.fromkeys(stage["experiment"] for stage in summary["stages"]):
-        cells = [cell for cell in summary["cells"] if cell["experiment"] == name]
-        gates = [g for g in summary["gates"] if g["experiment"] == name and g["selected"]]
-        if not gates and not any(cell["ok"] or cell["errors"] for cell in cells):
+    for name in dict.fromkeys(stage.experiment for stage in summary.stages):
+        cells = [cell for cell in summary.cells if cell.experiment == name]
+        gates = [g for g in summary.gates if g.experiment == name and g.selected]
+        if not gates and not any(cell.ok or cell.errors for cell in cells):
             continue
         terminal.section(f"simgate: {name}")
         for row in _cell_table(cells, width):
             terminal.line(row)
         for gate in gates:
-            colour = {_COLOURS.get(gate["status"], "yellow"): True}
-            terminal.line(f"{gate['status'].upper():<13}{gate_name(gate)}", **colour)
-            unexplained = gate["status"] != "passed" and gate["message"].partition("\n")[0]
+            colour = {_COLOURS.get(gate.status, "yellow"): True}
+            terminal.line(f"{gate.status.upper():<13}{gate_name(gate)}", **colour)
+            unexplained = "" if gate.status == "passed" else gate.message.partition("\n")[0]
             lines = measurements(gate)
-            if gate["status"] == "passed" and len(gate["exact_checks"]) > 2:
-                held = f"{len(gate['exact_checks'])} exact checks hold on every seed"
-                lines = [*measurements({**gate, "exact_checks": []}), held]
+            if gate.status == "passed" and len(gate.exact_checks) > 2:
+                held = f"{len(gate.exact_checks)} exact checks hold on every seed"
+                lines = [*measurements(replace(gate, exact_checks=[])), held]
             for line in lines or filter(None, [unexplained]):
                 paragraph(line, indent=4)
-        if lines := measurements(summary["findings"].get(name, {})):
+        if name in summary.findings and (lines := measurements(summary.findings[name])):
             terminal.line("Behind the verdict:")
             for line in lines:
                 paragraph(line, indent=4)
     terminal.section("simgate")
     for notice in notices(summary):
         paragraph(notice, yellow=True)
-    for name, finding in summary["findings"].items():
-        if finding["verdict"]:
-            paragraph(f"Verdict of {name}: {finding['verdict']}. {finding['sentence']}", bold=True)
+    for name, finding in summary.findings.items():
+        if finding.verdict:
+            paragraph(f"Verdict of {name}: {finding.verdict}. {finding.sentence}", bold=True)
         else:
-            paragraph(f"{name}: {finding['message'] or 'no verdict'}")
-    limits = (limit for name in summary["verdicts"] for limit in summary["designs"][name]["limits"])
+            paragraph(f"{name}: {finding.message or 'no verdict'}")
+    limits = (limit for name in summary.verdicts for limit in summary.designs[name].limits)
     for limit in dict.fromkeys(limits):
         paragraph(f"Limit: {limit}")
-    if problems := summary["problems"]:
+    if problems := summary.problems:
         paragraph(f"NOT GREEN: {'; '.join(problems)}", red=True, bold=True)
     terminal.line(f"Run folder: {folder}")
     if report_note:
         terminal.line(report_note)
 
 
-def _cell_table(cells: list[dict[str, Any]], width: int) -> list[str]:
+def _cell_table(cells: list[CellEntry], width: int) -> list[str]:
     """Each cell's counts, then the means of as many metrics as fit."""
-    columns = [["cell", *(cell_name(cell) for cell in cells)]]
+    columns = [["cell", *(cell.name for cell in cells)]]
     for count in ("ok", "errors", "missing", "not_needed"):
-        if count == "ok" or any(cell[count] for cell in cells):
-            columns.append([count.replace("_", " "), *(str(cell[count]) for cell in cells)])
-    for metric in dict.fromkeys(metric for cell in cells for metric in cell["means"]):
-        means = (cell["means"].get(metric) for cell in cells)
+        if count == "ok" or any(cell.counts[count] for cell in cells):
+            columns.append([count.replace("_", " "), *(str(cell.counts[count]) for cell in cells)])
+    for metric in dict.fromkeys(metric for cell in cells for metric in cell.means):
+        means = (cell.means.get(metric) for cell in cells)
         column = [metric, *("" if mean is None else f"{mean:.3g}" for mean in means)]
         if sum(max(map(len, each)) + 2 for each in (*columns, column)) - 2 <= width:
             columns.append(column)

@@ -14,8 +14,12 @@ from pytest_simgate.design.design import Case
 from pytest_simgate.report import allure_labels
 from pytest_simgate.report.cards import Card, Cards
 from pytest_simgate.report.run import Media, Run, md5
-from pytest_simgate.results.describe import Json, explain_gate, measurements, rerun_command
+from pytest_simgate.results.describe import explain_gate, measurements, rerun_command
 from pytest_simgate.results.record import Record
+from pytest_simgate.results.summary import (
+    CellEntry,
+    FindingEntry,
+)
 
 FOLDER = "allure-results"
 MAX_LISTED_CASES = 2500
@@ -24,14 +28,14 @@ METRICS_PER_CASE = 50
 
 
 def environment(run: Run) -> dict[str, str]:
-    provenance = run.summary["provenance"]
+    provenance = run.summary.provenance
     changed = " with uncommitted changes" * bool(provenance["uncommitted_changes"])
     return {
-        "started": run.summary["started"],
+        "started": run.summary.started,
         "commit": f"{provenance['commit'] or 'none'}{changed}",
         "cpu": provenance["cpu"],
         "graphics_driver": provenance["graphics_driver"],
-        **{f"policy.{name}": str(spec) for name, spec in provenance["policies"].items()},
+        **{f"policy.{name}": spec for name, spec in provenance["policies"].items()},
         **provenance["versions"],
     }
 
@@ -40,7 +44,7 @@ class AllureResults:
     def __init__(self, run: Run, cards: Cards) -> None:
         self._run, self._cards = run, cards
         self._folder = run.folder.path / FOLDER
-        self._clock_ms = int(datetime.fromisoformat(run.summary["started"]).timestamp() * 1000)
+        self._clock_ms = int(datetime.fromisoformat(run.summary.started).timestamp() * 1000)
 
     def write(self, *, lists_cases: bool) -> None:
         if self._folder.exists():
@@ -53,9 +57,9 @@ class AllureResults:
             self._write_card(card, "gate")
         for record in self._run.records.values() if lists_cases else self._singled_out():
             self._write_case(record)
-        for cell in self._run.summary["cells"]:
+        for cell in self._run.summary.cells:
             for kind in ("missing", "not_needed", *(() if lists_cases else ("ok", "errors"))):
-                if cell[kind]:
+                if cell.counts[kind]:
                     self._write_cell(cell, kind)
         (self._folder / "categories.json").write_text(json.dumps(allure_labels.CATEGORIES))
         # JSON's escapes are also those of a .properties file.
@@ -77,15 +81,15 @@ class AllureResults:
     def _write_card(self, card: Card, kind: str) -> None:
         run, gate = self._run, card.gate
         name = f"{card.title} [{card.parameters}]" if card.parameters else card.title
-        status, message = gate["status"], gate["message"]
+        status, message = gate.status, gate.message
         lines = measurements(gate)
-        if kind == "verdict":
-            name = f"Verdict: {gate['verdict'] or 'none'}"
-            status = status if gate["verdict"] or status == "failed" else "skipped"
+        if isinstance(gate, FindingEntry):
+            name = f"Verdict: {gate.verdict or 'none'}"
+            status = status if gate.verdict or status == "failed" else "skipped"
             message = message or "no verdict"
-            lines = [run.designs[gate["experiment"]].question, gate["sentence"], *lines]
+            lines = [run.designs[gate.experiment].question, gate.sentence, *lines]
         elif status in ("failed", "inconclusive"):
-            lines = explain_gate(gate, run.summary["rerun"], run.designs)
+            lines = explain_gate(gate, run.summary.rerun, run.designs)
             if (blamed := card.headline) and not blamed.is_settled:
                 message = f"{blamed.label} {blamed.value}; {'; '.join(blamed.checks)}"
         pictures = [
@@ -94,14 +98,14 @@ class AllureResults:
             for subject, picture in each.pictures.items()
         ]
         result = {
-            **allure_labels.of_gate(gate["id"], gate["experiment"], gate["stage"], kind),
+            **allure_labels.of_gate(gate.id, gate.experiment, gate.stage, kind),
             **allure_labels.outcome(status, message),
             "name": name,
-            "fullName": gate["id"],
+            "fullName": gate.id,
         }
-        if gate["message"] and message != gate["message"]:
-            result["statusDetails"]["trace"] = gate["message"]
-        self._write(result, gate["duration_s"], [gate["description"], *lines], card.media, pictures)
+        if gate.message and message != gate.message:
+            result["statusDetails"]["trace"] = gate.message
+        self._write(result, gate.duration_s, [gate.description, *lines], card.media, pictures)
 
     def _write_case(self, record: Record) -> None:
         run, case = self._run, record.case
@@ -119,7 +123,7 @@ class AllureResults:
         # A parameter weighs several times its text in the page, so most metrics are text.
         result["parameters"] += [allure_labels.parameter(*each) for each in metrics[:3]]
         measured = ", ".join(f"{name} = {value}" for name, value in metrics)
-        rerun = rerun_command(case, run.summary["rerun"], run.designs)
+        rerun = rerun_command(case, run.summary.rerun, run.designs)
         self._write(
             result,
             record.duration_s,
@@ -127,7 +131,7 @@ class AllureResults:
             run.attachments(record.attachments),
         )
 
-    def _write_cell(self, cell: Json, kind: str) -> None:
+    def _write_cell(self, cell: CellEntry, kind: str) -> None:
         """One entry stands for many cases."""
         what, status = {
             "ok": ("episodes, summarised", "passed"),
@@ -135,14 +139,12 @@ class AllureResults:
             "missing": ("cases never ran", "skipped"),
             "not_needed": ("cases were not needed", "skipped"),
         }[kind]
-        name = f"{cell[kind]:,} {what}"
-        result = allure_labels.of_case(
-            Case(cell["experiment"], 0, cell["arm"], cell["tier"]), cell["stage"]
-        )
-        key = "/".join([cell["experiment"], cell["tier"], cell["arm"], kind])
+        name = f"{cell.counts[kind]:,} {what}"
+        result = allure_labels.of_case(Case(cell.experiment, 0, cell.arm, cell.tier), cell.stage)
+        key = "/".join([cell.experiment, cell.tier, cell.arm, kind])
         result |= allure_labels.outcome(status, name)
         result |= {"name": name, "fullName": key, "testCaseId": key, "historyId": key}
-        means = islice(cell["means"].items(), METRICS_PER_CASE * (kind == "ok"))
+        means = islice(cell.means.items(), METRICS_PER_CASE * (kind == "ok"))
         result["parameters"][:1] = [
             allure_labels.parameter(f"mean {n}", f"{v:.4g}") for n, v in means
         ]

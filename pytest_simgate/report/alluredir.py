@@ -18,9 +18,9 @@ from pytest_simgate.results.run_folder import RunFolder
 
 def complete_alluredir(folder: RunFolder, alluredir: Path) -> None:
     summary, source = folder.summary(), folder.path / FOLDER
-    gates = {gate["id"] for gate in (*summary["gates"], *summary["findings"].values())}
+    gates = {gate.id for gate in (*summary.gates, *summary.findings.values())}
     cases = {str(record.case) for record in folder.records()}
-    written = _results_since(alluredir, datetime.fromisoformat(summary["started"]).timestamp())
+    written = _results_since(alluredir, datetime.fromisoformat(summary.started).timestamp())
     for path in source.glob("*-result.json"):
         ours = json.loads(path.read_bytes())
         key, name = ours["testCaseId"], uuid.uuid4().hex  # the folder may hold earlier runs

@@ -19,11 +19,16 @@ from pytest_simgate.report.suspects import Shot, Suspect
 from pytest_simgate.report.svg import Drawing
 from pytest_simgate.report.videos import can_film, video_path
 from pytest_simgate.results.describe import (
-    Json,
     check_text,
     gate_name,
     interval_text,
     rerun_command,
+)
+from pytest_simgate.results.summary import (
+    EstimateEntry,
+    ExactCheckEntry,
+    FindingEntry,
+    GateEntry,
 )
 
 MAX_PICTURED_PER_GATE = 24
@@ -60,17 +65,21 @@ class Measurement:
 
 @dataclass(frozen=True)
 class Card:
-    gate: Json
+    gate: GateEntry
     measurements: list[Measurement]
     films: list[Exhibit]
     attachments: list[Media]
+
+    @property
+    def is_verdict(self) -> bool:
+        return isinstance(self.gate, FindingEntry)
 
     @property
     def title(self) -> str:
         """The first sentence of the gate's docstring, or else its name in words."""
         function = gate_name(self.gate).partition("[")[0].rpartition("::")[2]
         words = function.removeprefix("test_").replace("_", " ")
-        paragraph = " ".join(self.gate["description"].partition("\n\n")[0].split())
+        paragraph = " ".join(self.gate.description.partition("\n\n")[0].split())
         return paragraph.partition(". ")[0].removesuffix(".") or words[:1].upper() + words[1:]
 
     @property
@@ -79,14 +88,14 @@ class Card:
 
     @property
     def allure_id(self) -> str:
-        return md5(md5(self.gate["id"]))
+        return md5(md5(self.gate.id))
 
     @property
     def headline(self) -> Measurement | None:
         """What explains the status: a check that did not hold, or else the first one."""
         checked = [each for each in self.measurements if each.checks]
         unsettled = (each for each in reversed(checked) if not each.is_settled)
-        blame = unsettled if self.gate["status"] != "passed" else ()
+        blame = unsettled if self.gate.status != "passed" else ()
         return next(iter([*blame, *checked, *self.measurements]), None)
 
     @property
@@ -116,68 +125,68 @@ class Cards:
         for record in self._run.records.values():
             yield from self._run.attachments(record.attachments)
 
-    def _card(self, gate: Json) -> Card:
+    def _card(self, gate: GateEntry) -> Card:
         # A gate that asks for the same estimate twice shows it once.
-        estimates = {(e["label"], e["n"], str(e["checks"]), e["low"]): e for e in gate["estimates"]}
+        estimates = {(e.label, e.n, str(e.checks), e.low): e for e in gate.estimates}
         allowed = min(MAX_PICTURED_PER_GATE, self._pictures_left)
         measurements = [
             *(self._estimate(gate, e, n < allowed) for n, e in enumerate(estimates.values())),
-            *(self._exact(c, n < allowed) for n, c in enumerate(gate["exact_checks"])),
+            *(self._exact(c, n < allowed) for n, c in enumerate(gate.exact_checks)),
         ]
         self._pictures_left -= sum(bool(each.pictures) for each in measurements)
         films = self._exhibits(suspects.requested(gate))
-        return Card(gate, measurements, films, self._run.attachments(gate["attachments"]))
+        return Card(gate, measurements, films, self._run.attachments(gate.attachments))
 
-    def _estimate(self, gate: Json, estimate: Json, is_pictured: bool) -> Measurement:
+    def _estimate(self, gate: GateEntry, estimate: EstimateEntry, is_pictured: bool) -> Measurement:
         pictures = {}
         if is_pictured:
-            named = [mover["seed"] for mover in estimate["movers"]]
+            named = [mover.seed for mover in estimate.movers]
             looks = self._looks(gate, estimate)
             pictures = {
                 "interval": interval_picture(estimate),
-                "seeds": seed_picture(self._run.table, estimate["recipe"], named),
+                "seeds": seed_picture(self._run.table, estimate.recipe, named),
                 "sequential path": sequential_path(looks) if len(looks) > 1 else None,
             }
-        p_value = estimate["p_value"]
-        method = f"{estimate['confidence'] * 100:.4g}% {estimate['method']}"
-        facts = [f"n = {estimate['n']:,}", method, estimate["caveat"]]
+        p_value = estimate.p_value
+        method = f"{estimate.confidence * 100:.4g}% {estimate.method}"
+        facts = [f"n = {estimate.n:,}", method, estimate.caveat]
         facts.insert(2, "" if p_value is None else f"p = {p_value:.2g}")
         return Measurement(
-            label=estimate["label"],
-            quantity=quantity(estimate["recipe"]),
+            label=estimate.label,
+            quantity=quantity(estimate.recipe),
             value=interval_text(estimate),
-            checks=list(dict.fromkeys(map(check_text, estimate["checks"]))),
+            checks=list(dict.fromkeys(map(check_text, estimate.checks))),
             small_print=" · ".join(filter(None, facts)),
-            is_settled={check["outcome"] for check in estimate["checks"]} == {"holds"},
+            is_settled={check.outcome for check in estimate.checks} == {"holds"},
             thumbnail=thumbnail(estimate),
             pictures={name: each for name, each in pictures.items() if each},
             exhibits=self._exhibits(suspects.movers(estimate)) if is_pictured else [],
         )
 
-    def _exact(self, check: Json, is_pictured: bool) -> Measurement:
-        picture = seed_picture(self._run.table, check["recipe"]) if is_pictured else None
+    def _exact(self, check: ExactCheckEntry, is_pictured: bool) -> Measurement:
+        picture = seed_picture(self._run.table, check.recipe) if is_pictured else None
         return Measurement(
-            label=check["claim"],
+            label=check.claim,
             quantity="",
             value="",
-            checks=[check["outcome"]],
+            checks=[check.outcome],
             small_print="",
-            is_settled=check["outcome"] == "holds",
+            is_settled=check.outcome == "holds",
             thumbnail=None,
             pictures={"seeds": picture} if picture else {},
             exhibits=self._exhibits(suspects.offenders(check)),
         )
 
-    def _looks(self, gate: Json, estimate: Json) -> list[Json]:
-        looks = (look for stage in self._run.summary["stages"] for look in stage["looks"])
-        tried = (each for look in looks for each in look["gates"].get(gate["id"], []))
-        by_n = {each["n"]: each for each in tried if each["label"] == estimate["label"]}
-        return list((by_n | {estimate["n"]: estimate}).values())
+    def _looks(self, gate: GateEntry, estimate: EstimateEntry) -> list[EstimateEntry]:
+        looks = (look for stage in self._run.summary.stages for look in stage.looks)
+        tried = (each for look in looks for each in look.gates.get(gate.id, []))
+        by_n = {each.n: each for each in tried if each.label == estimate.label}
+        return list((by_n | {estimate.n: estimate}).values())
 
     def _exhibits(self, found: Iterable[Suspect]) -> list[Exhibit]:
         run, exhibits = self._run, []
         for shot, why in found:
-            commands = [rerun_command(shot[0], run.summary["rerun"], run.designs)]
+            commands = [rerun_command(shot[0], run.summary.rerun, run.designs)]
             if can_film(run, shot):
                 commands.append(shlex.join(["simgate", "replay", "RUN", *map(str, shot)]))
             path = video_path(run, shot)

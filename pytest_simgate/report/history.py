@@ -10,8 +10,11 @@ from pytest_simgate.errors import SimgateError
 from pytest_simgate.report.allure_labels import STATUSES
 from pytest_simgate.report.allure_results import MAX_LISTED_CASES
 from pytest_simgate.report.run import Run, md5
-from pytest_simgate.results.describe import Json, measurements
+from pytest_simgate.results.describe import measurements
 from pytest_simgate.results.run_folder import SUMMARY, RunFolder
+from pytest_simgate.results.summary import (
+    Summary,
+)
 
 HISTORY = "allure-history.jsonl"
 MAX_RUNS = 10
@@ -37,25 +40,25 @@ def keep_history(run: Run) -> None:
         run.folder.write(run.folder.path / HISTORY, "".join(lines).encode())
 
 
-def _is_comparable(earlier: Json, summary: Json) -> bool:
+def _is_comparable(earlier: Summary, summary: Summary) -> bool:
     return bool(
-        earlier["finished"]
-        and earlier["started"] <= summary["started"]
-        and earlier["exploratory"] == summary["exploratory"]
-        and earlier["designs"].keys() & summary["designs"].keys()
+        earlier.finished
+        and earlier.started <= summary.started
+        and earlier.exploratory == summary.exploratory
+        and earlier.designs.keys() & summary.designs.keys()
     )
 
 
-def _point(folder: RunFolder, summary: Json, *, with_cases: bool) -> dict[str, Any]:
+def _point(folder: RunFolder, summary: Summary, *, with_cases: bool) -> dict[str, Any]:
     """One line of Allure 3's history file."""
-    started_ms = int(datetime.fromisoformat(summary["started"]).timestamp() * 1000)
-    outcomes = {
-        gate["id"]: (gate["status"], "\n".join(measurements(gate)[:3])[:1000])
-        for gate in summary["gates"]
-        if gate["selected"]
+    started_ms = int(datetime.fromisoformat(summary.started).timestamp() * 1000)
+    outcomes: dict[str, tuple[str, str | None]] = {
+        gate.id: (gate.status, "\n".join(measurements(gate)[:3])[:1000])
+        for gate in summary.gates
+        if gate.selected
     }
-    for finding in summary["findings"].values():
-        outcomes[finding["id"]] = "passed" if finding["verdict"] else "skipped", finding["verdict"]
+    for finding in summary.findings.values():
+        outcomes[finding.id] = "passed" if finding.verdict else "skipped", finding.verdict
     for record in islice(folder.records(), MAX_LISTED_CASES * with_cases):
         outcomes[str(record.case)] = "passed" if record.status == "ok" else "error", ""
     results = {

@@ -5,7 +5,10 @@ from collections import Counter
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from pytest_simgate.report.run import Run
-from pytest_simgate.results.describe import Json, explain_gate, gate_name, measurements, notices
+from pytest_simgate.results.describe import explain_gate, gate_name, measurements, notices
+from pytest_simgate.results.summary import (
+    GateEntry,
+)
 
 # JUnit has no word for inconclusive, and CI must not take it for a pass or a skip.
 _TAGS = {
@@ -22,16 +25,16 @@ def junit_xml(run: Run) -> bytes:
     root = Element("testsuites", name="simgate")
     suites = {name: SubElement(root, "testsuite", name=name) for name in run.designs}
     for gate in run.gates:
-        status = gate["status"] if gate["selected"] else "skipped"
-        _add_judged(run, suites[gate["experiment"]], gate, status, [])
+        status = gate.status if gate.selected else "skipped"
+        _add_judged(run, suites[gate.experiment], gate, status, [])
     for finding in run.findings:
-        said = [f"{finding['verdict']}: {finding['sentence']}"] if finding["verdict"] else []
-        status = "failed" if finding["status"] == "failed" else "passed" if said else "skipped"
-        _add_judged(run, suites[finding["experiment"]], finding, status, said)
+        said = [f"{finding.verdict}: {finding.sentence}"] if finding.verdict else []
+        status = "failed" if finding.status == "failed" else "passed" if said else "skipped"
+        _add_judged(run, suites[finding.experiment], finding, status, said)
     for case, record in run.records.items():
         if record.status != "ok":
             _add(suites[case.experiment], case.label, "error", record.error or "", "", 0)
-    problems = run.summary["problems"]
+    problems = run.summary.problems
     if problems and root.find(".//failure") is None and root.find(".//error") is None:
         suite = SubElement(root, "testsuite", name="simgate")
         _add(suite, "run", "error", "; ".join(problems), "", 0)
@@ -50,12 +53,10 @@ def junit_xml(run: Run) -> bytes:
     return _NOT_XML.sub("\ufffd", tostring(root, encoding="unicode")).encode()
 
 
-def _add_judged(run: Run, suite: Element, gate: Json, status: str, said: list[str]) -> None:
+def _add_judged(run: Run, suite: Element, gate: GateEntry, status: str, said: list[str]) -> None:
     is_red = status not in ("passed", "skipped")
-    lines = explain_gate(gate, run.summary["rerun"], run.designs) if is_red else measurements(gate)
-    _add(
-        suite, gate_name(gate), status, gate["message"], "\n".join(said + lines), gate["duration_s"]
-    )
+    lines = explain_gate(gate, run.summary.rerun, run.designs) if is_red else measurements(gate)
+    _add(suite, gate_name(gate), status, gate.message, "\n".join(said + lines), gate.duration_s)
 
 
 def _add(suite: Element, name: str, status: str, message: str, details: str, time_s: float) -> None:

@@ -9,7 +9,7 @@ import jinja2
 from pytest_simgate.report import allure_results
 from pytest_simgate.report.cards import Cards
 from pytest_simgate.report.run import Run, metric_text, tally
-from pytest_simgate.results.describe import cell_name, notices
+from pytest_simgate.results.describe import notices
 
 METRIC_COLUMNS = 12
 _TEMPLATES = jinja2.Environment(
@@ -44,7 +44,6 @@ def report_html(run: Run, cards: Cards, allure_page: str | None, *, lists_cases:
         "metric_columns": METRIC_COLUMNS,
         "left_out": allure_results.left_out,
         "tally": tally,
-        "cell_name": cell_name,
         "metric_text": metric_text,
     }
     head, body = (

@@ -8,9 +8,12 @@ from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
-from pytest_simgate.design.design import Case, Design
-from pytest_simgate.results.describe import Json
-from pytest_simgate.results.run_folder import SUMMARY, RunFolder, RunFolderError
+from pytest_simgate.design.design import Case
+from pytest_simgate.results.record import Attachment
+from pytest_simgate.results.run_folder import RunFolder, RunFolderError
+from pytest_simgate.results.summary import (
+    GateEntry,
+)
 from pytest_simgate.results.table import Table
 
 STATUSES = ("failed", "inconclusive", "incomplete", "passed", "skipped")  # most urgent first
@@ -30,14 +33,9 @@ class Run:
         self.folder = folder
         self.summary = folder.summary()
         self.records = {record.case: record for record in folder.records()}
-        try:
-            self.designs = {n: Design.from_json(d) for n, d in self.summary["designs"].items()}
-            self.gates: list[Json] = sorted(self.summary["gates"], key=_urgency)
-            self.findings: list[Json] = list(self.summary["findings"].values())
-        except (KeyError, TypeError, ValueError) as error:
-            raise RunFolderError(
-                f"{folder.path / SUMMARY} is damaged ({error!r}): restore it or rerun"
-            ) from None
+        self.designs = self.summary.designs
+        self.gates = sorted(self.summary.gates, key=_urgency)
+        self.findings = list(self.summary.findings.values())
         self.table = Table(self.designs, self.records.values())
 
     @property
@@ -48,12 +46,12 @@ class Run:
     @property
     def decision(self) -> tuple[str, str]:
         """The tone (green, red or amber) and the sentence. Only a whole run is called green."""
-        if problems := self.summary["problems"]:
+        if problems := self.summary.problems:
             return "red", f"Not green: {'; '.join(problems)}"
-        if self.summary["exploratory"]:
+        if self.summary.exploratory:
             return "amber", f"Exploratory, so no decision. Gates: {tally(self.gates)}"
-        is_whole = self.summary["finished"] and all(gate["selected"] for gate in self.gates)
-        if not is_whole or not any(gate["status"] == "passed" for gate in self.gates):
+        is_whole = self.summary.finished and all(gate.selected for gate in self.gates)
+        if not is_whole or not any(gate.status == "passed" for gate in self.gates):
             return "amber", f"No decision. Gates: {tally(self.gates)}"
         return "green", f"Green. Gates: {tally(self.gates)}"
 
@@ -70,7 +68,7 @@ class Run:
             for limit, names in owners.items()
         ]
 
-    def attachments(self, entries: Iterable[Json]) -> list[Media]:
+    def attachments(self, entries: Iterable[Attachment]) -> list[Media]:
         media = []
         for entry in entries:
             # A stranger's run must not pull this machine's files into a page that gets shared.
@@ -90,23 +88,23 @@ class Run:
 
     @cached_property
     def _uses(self) -> Counter[tuple[str, str]]:
-        estimates = (each for gate in (*self.gates, *self.findings) for each in gate["estimates"])
-        columns = (column for each in estimates for column in each["recipe"]["columns"])
-        return Counter((column["experiment"], column["metric"]) for column in columns)
+        estimates = (each for gate in (*self.gates, *self.findings) for each in gate.estimates)
+        columns = (column for each in estimates for column in each.recipe.columns)
+        return Counter((column.experiment, column.metric) for column in columns)
 
     def trace_sha256(self, case: Case) -> str | None:
         record = self.records.get(case)
         return record.trace_sha256 if record else None
 
 
-def _urgency(gate: Json) -> tuple[bool, int, bool]:
+def _urgency(gate: GateEntry) -> tuple[bool, int, bool]:
     """Within a status, a bound on an interval tells a reader more than an exact check does."""
-    has_bound = any(estimate["checks"] for estimate in gate["estimates"])
-    return not gate["selected"], STATUSES.index(gate["status"]), not has_bound
+    has_bound = any(estimate.checks for estimate in gate.estimates)
+    return not gate.selected, STATUSES.index(gate.status), not has_bound
 
 
-def tally(gates: Iterable[Json]) -> str:
-    counts = Counter(gate["status"] if gate["selected"] else "deselected" for gate in gates)
+def tally(gates: Iterable[GateEntry]) -> str:
+    counts = Counter(gate.status if gate.selected else "deselected" for gate in gates)
     return ", ".join(f"{count} {status}" for status, count in counts.items()) or "none"
 
 

@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 
 from pytest_simgate.report.palette import BLUE, GREY, SERIES, VERMILION
 from pytest_simgate.report.svg import FAINT, Drawing, Scale
-from pytest_simgate.results.describe import Json
-from pytest_simgate.results.table import Column, Table
+from pytest_simgate.results.recipe import Column, Recipe
+from pytest_simgate.results.table import Table
 
 MAX_MARKS = 600
 _PER_ROW = 50
@@ -19,10 +19,10 @@ _UP, _DOWN, _FULL, _DASH = (BLUE, 0, 8), (VERMILION, 8, 8), (GREY, 4, 8), (FAINT
 Mark = tuple[str, int, int]
 
 
-def seed_picture(table: Table, recipe: Json, named_seeds: Sequence[int] = ()) -> Drawing | None:
-    columns = [Column(**column) for column in recipe["columns"]]
+def seed_picture(table: Table, recipe: Recipe, named_seeds: Sequence[int] = ()) -> Drawing | None:
+    columns = recipe.columns
     values = [table.values(column) for column in columns]
-    operation, seeds, first = recipe["operation"], table.seeds(columns[0]), columns[0]
+    operation, seeds, first = recipe.operation, table.seeds(columns[0]), columns[0]
     title = f"{first.metric.removesuffix('_sha256')}, seed by seed"
     if operation == "identical_to":
         same = values[0] == values[1]

@@ -7,8 +7,11 @@ import numpy as np
 
 from pytest_simgate.design.design import Case
 from pytest_simgate.report.run import Run, metric_text
-from pytest_simgate.results.describe import Json, mover_case
-from pytest_simgate.results.table import Column
+from pytest_simgate.results.summary import (
+    EstimateEntry,
+    ExactCheckEntry,
+    GateEntry,
+)
 from pytest_simgate.results.traces import Trace, unpack
 
 Shot = tuple[Case, ...]  # one case, or a case beside its baseline
@@ -19,11 +22,11 @@ class Suspect(NamedTuple):
     why: str
 
 
-def movers(estimate: Json) -> Iterator[Suspect]:
-    columns = [Column(**column) for column in estimate["recipe"]["columns"]]
-    for mover in estimate["movers"]:
-        shot = tuple(dict.fromkeys(mover_case(estimate, mover, i) for i in range(len(columns))))
-        sides = list(zip(columns, map(metric_text, mover["values"]), strict=True))
+def movers(estimate: EstimateEntry) -> Iterator[Suspect]:
+    columns = estimate.recipe.columns
+    for mover in estimate.movers:
+        shot = tuple(dict.fromkeys(column.case(mover.seed) for column in columns))
+        sides = list(zip(columns, map(metric_text, mover.values), strict=True))
         if len(shot) == 1:  # a mean, or two metrics of one case
             why = " against ".join(f"{column.metric}: {value}" for column, value in sides)
         else:
@@ -32,15 +35,15 @@ def movers(estimate: Json) -> Iterator[Suspect]:
         yield Suspect(shot, why)
 
 
-def offenders(check: Json) -> Iterator[Suspect]:
-    others = [Column(**column) for column in check["recipe"]["columns"][1:]]
-    for case in (Case(**each) for each in check["cases"]):
-        partners = (Case(other.experiment, case.seed, other.arm, other.tier) for other in others)
+def offenders(check: ExactCheckEntry) -> Iterator[Suspect]:
+    others = check.recipe.columns[1:]
+    for case in (each.case for each in check.cases):
+        partners = (other.case(case.seed) for other in others)
         yield Suspect(tuple(dict.fromkeys([case, *partners])), "breaks this check")
 
 
-def requested(gate: Json) -> Iterator[Suspect]:
-    return (Suspect((Case(**case),), "") for case in gate["films"])
+def requested(gate: GateEntry) -> Iterator[Suspect]:
+    return (Suspect((each.case,), "") for each in gate.films)
 
 
 def load_trace(run: Run, case: Case) -> Trace:

@@ -10,6 +10,9 @@ from pathlib import Path
 from pytest_simgate.report import suspects
 from pytest_simgate.report.run import Run
 from pytest_simgate.report.suspects import Shot
+from pytest_simgate.results.summary import (
+    FindingEntry,
+)
 
 MAX_REQUESTED = 40
 MAX_UNREQUESTED = 4
@@ -28,7 +31,7 @@ def can_film(run: Run, shot: Shot) -> bool:
 
 def suite_folders(run: Run) -> list[str]:
     """Where a `film` beside the tests is, for a process that has imported none of them."""
-    files = (each.partition("::")[0] for each in run.summary["rerun"]["case_ids"].values())
+    files = (each.partition("::")[0] for each in run.summary.rerun.case_ids.values())
     return [str(Path(file).resolve().parent) for file in files]
 
 
@@ -68,11 +71,11 @@ def _most_telling(run: Run) -> list[Shot]:
     """Gates that did not pass, then verdicts, then the rest; every top seed before any second."""
     ranked = []
     for gate in [*run.gates, *run.findings]:
-        urgency = 0 if gate["status"] != "passed" else 1 if "verdict" in gate else 2
-        paired = [each for each in gate["estimates"] if len(each["recipe"]["columns"]) == 2]
-        estimates = gate["estimates"] if urgency == 0 else paired
+        urgency = 0 if gate.status != "passed" else 1 if isinstance(gate, FindingEntry) else 2
+        paired = [each for each in gate.estimates if len(each.recipe.columns) == 2]
+        estimates = gate.estimates if urgency == 0 else paired
         for group in (
-            *map(suspects.offenders, gate["exact_checks"]),
+            *map(suspects.offenders, gate.exact_checks),
             *map(suspects.movers, estimates),
         ):
             ranked += [((urgency, place), each.shot) for place, each in enumerate(group)]

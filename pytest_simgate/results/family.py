@@ -4,7 +4,6 @@ from collections.abc import Sequence
 
 from pytest_simgate.errors import DesignError
 from pytest_simgate.results.evidence import Evidence
-from pytest_simgate.results.table import Column
 from pytest_simgate.stats.estimate import Check, Estimate, judge
 
 
@@ -16,9 +15,8 @@ def holm(evidence: Evidence, estimates: Sequence[Estimate], value: float) -> lis
 
     def corrected(estimate: Estimate, members: int) -> Estimate:
         recipe = recipes[estimate]
-        columns = [Column(**column) for column in recipe["columns"]]
         confidence = 1 - (1 - estimate.confidence) / members
-        return evidence.estimate(recipe["operation"], columns, estimate.label, confidence)
+        return evidence.estimate(recipe.operation, recipe.columns, estimate.label, confidence)
 
     deciding: dict[Estimate, Estimate] = {}
     unsettled, members = list(dict.fromkeys(estimates)), 0

@@ -10,11 +10,16 @@ import numpy as np
 
 from pytest_simgate.design.design import Design, StageDesign
 from pytest_simgate.errors import SimgateError
-from pytest_simgate.results.describe import Json
 from pytest_simgate.results.evidence import Evidence
+from pytest_simgate.results.recipe import Column, IntervalRecipe
 from pytest_simgate.results.record import Record
 from pytest_simgate.results.run_folder import RunFolder
-from pytest_simgate.results.table import Column, Recipe, Table
+from pytest_simgate.results.summary import (
+    CheckEntry,
+    EstimateEntry,
+    GateEntry,
+)
+from pytest_simgate.results.table import Table
 from pytest_simgate.stats.estimate import Estimate
 from pytest_simgate.stats.prospect import Prospect
 
@@ -27,8 +32,9 @@ class Forecast:
     """Repeats the pilot's episodes over the declared seeds, and applies the real methods."""
 
     def __init__(self, designs: Mapping[str, Design], pilot: RunFolder) -> None:
-        self._designs, self._pilot_designs = designs, pilot.designs()
-        self.gates: list[Json] = pilot.summary()["gates"]
+        summary = pilot.summary()
+        self._designs, self._pilot_designs = designs, summary.designs
+        self.gates = summary.gates
         self.records = list(pilot.records())
         if errored := [record for record in self.records if record.status != "ok"]:
             raise SimgateError(
@@ -48,38 +54,38 @@ class Forecast:
                 total_s += sum(times_s) + median(times_s) * (stage.seed_count - len(times_s))
         return total_s
 
-    def outlook(self, gate: Json, power: float) -> Iterator[str]:
+    def outlook(self, gate: GateEntry, power: float) -> Iterator[str]:
         """For each check, the truth it needs, and its chance if the truth is what the pilot saw."""
-        for piloted in (each for each in gate["estimates"] if each["checks"]):
+        for piloted in (each for each in gate.estimates if each.checks):
             evidence = Evidence(self._full)
             estimate = evidence.estimate(
-                piloted["recipe"]["operation"],
+                piloted.recipe.operation,
                 self._full_columns(piloted),
-                piloted["label"],
-                piloted["confidence"],
+                piloted.label,
+                piloted.confidence,
             )
             yield f"{estimate.label}: expect {estimate} at n={estimate.n}"
             if estimate.caveat or math.isinf(estimate.high - estimate.low):
                 yield f"  cannot pass: {estimate.caveat or 'the interval is unbounded'}"
                 continue
             prospect = self._prospect(*evidence.estimates[0])
-            for check in piloted["checks"]:
-                claim = check["claim"].removeprefix(estimate.label).strip()
+            for check in piloted.checks:
+                claim = check.claim.removeprefix(estimate.label).strip()
                 yield f"  {claim}: {_described(prospect, estimate.point, check, power)}"
-        if exact := len(gate["exact_checks"]):
-            failing = sum(check["outcome"] != "holds" for check in gate["exact_checks"])
+        if exact := len(gate.exact_checks):
+            failing = sum(check.outcome != "holds" for check in gate.exact_checks)
             yield f"exact checks, which need no power: {exact - failing} of {exact} held"
 
     def warnings(self) -> list[str]:
-        estimates = [each for gate in self.gates for each in gate["estimates"] if each["checks"]]
+        estimates = [each for gate in self.gates for each in gate.estimates if each.checks]
         found: list[str] = []
         for estimate in estimates:
             found += [*self._pinned(estimate), *self._weak_control(estimate, estimates)]
         return list(dict.fromkeys(found))
 
-    def _prospect(self, estimate: Estimate, recipe: Recipe) -> Prospect:
+    def _prospect(self, estimate: Estimate, recipe: IntervalRecipe) -> Prospect:
         """Exact for successes, whose spread changes with the truth."""
-        columns, confidence = [Column(**each) for each in recipe["columns"]], recipe["confidence"]
+        columns, confidence = recipe.columns, recipe.confidence
         if estimate.method == "Wilson":
             return Prospect.of_rate(estimate.n, confidence)
         if estimate.method == "Tango":
@@ -98,29 +104,29 @@ class Forecast:
                     if record := piloted.get(case._replace(seed=stand_in[case.seed])):
                         yield replace(record, seed=case.seed)
 
-    def _full_columns(self, estimate: Json) -> list[Column]:
+    def _full_columns(self, estimate: EstimateEntry) -> list[Column]:
         columns = []
-        for column in (Column(**each) for each in estimate["recipe"]["columns"]):
+        for column in estimate.recipe.columns:
             declared, piloted = (
                 designs[column.experiment].stage_of(column.arm, column.tier).seed_count
                 for designs in (self._designs, self._pilot_designs)
             )
             # Fewer seeds than the pilot had means that the gate asked for `first(n)`.
             columns.append(
-                column if column.seed_count < piloted else column._replace(seed_count=declared)
+                column if column.seed_count < piloted else replace(column, seed_count=declared)
             )
-        if estimate["recipe"]["operation"] in ("difference", "ratio"):
+        if estimate.recipe.operation in ("difference", "ratio"):
             paired = min(column.seed_count for column in columns)
-            return [column._replace(seed_count=paired) for column in columns]
+            return [replace(column, seed_count=paired) for column in columns]
         return columns
 
-    def _pinned(self, estimate: Json) -> Iterator[str]:
-        if estimate["recipe"]["operation"] not in ("mean", "difference", "ratio"):
+    def _pinned(self, estimate: EstimateEntry) -> Iterator[str]:
+        if estimate.recipe.operation not in ("mean", "difference", "ratio"):
             return
-        baseline = Column(**estimate["recipe"]["columns"][-1])
+        baseline = estimate.recipe.columns[-1]
         values = self._pilot.values(baseline)
-        is_mean = estimate["recipe"]["operation"] == "mean"
-        wanted = {check["kind"] for check in estimate["checks"]} if is_mean else set()
+        is_mean = estimate.recipe.operation == "mean"
+        wanted = {check.kind for check in estimate.checks} if is_mean else set()
         for end, name, direction, kind in EXTREMES:
             limit = end == "max" if values.dtype == bool else getattr(values, end)().item()
             if np.mean(values == limit) >= PINNED_SHARE and kind not in wanted:
@@ -131,11 +137,11 @@ class Forecast:
                 )
                 return
 
-    def _weak_control(self, estimate: Json, others: list[Json]) -> Iterator[str]:
+    def _weak_control(self, estimate: EstimateEntry, others: list[EstimateEntry]) -> Iterator[str]:
         """A control is a difference that a gate requires to show."""
-        if estimate["recipe"]["operation"] != "difference":
+        if estimate.recipe.operation != "difference":
             return
-        if not any(map(_demands_an_effect, estimate["checks"])):
+        if not any(map(_demands_an_effect, estimate.checks)):
             return
         control = self._full_columns(estimate)[0]
         counts = [s.seed_count for s in self._designs[control.experiment].stages if s.cells]
@@ -148,13 +154,13 @@ class Forecast:
             )
 
 
-def _demands_an_effect(check: Json) -> bool:
-    kind, bound = check["kind"], check["bounds"][0] or 0
+def _demands_an_effect(check: CheckEntry) -> bool:
+    kind, bound = check.kind, check.bounds[0] or 0
     return kind == "excludes" or {"at_least": bound >= 0, "at_most": bound <= 0}.get(kind, False)
 
 
-def _described(prospect: Prospect, truth: float, check: Json, power: float) -> str:
-    kind, bounds = check["kind"], check["bounds"]
+def _described(prospect: Prospect, truth: float, check: CheckEntry, power: float) -> str:
+    kind, bounds = check.kind, check.bounds
     least = -math.inf if kind == "at_most" or bounds[0] is None else bounds[0]
     most = math.inf if kind == "at_least" or bounds[-1] is None else bounds[-1]
     ends = (least, 1), (most, -1)

@@ -2,10 +2,17 @@
 
 import json
 from dataclasses import dataclass, field
+from typing import TypedDict
 
 from pytest_simgate.design.design import Case
 
 Metric = bool | int | float
+
+
+class Attachment(TypedDict):
+    name: str
+    type: str  # the media type
+    source: str  # within the run folder
 
 
 @dataclass(frozen=True)
@@ -20,7 +27,7 @@ class Record:
     start_sha256: str | None = None  # of the state at reset alone
     error: str | None = None
     duration_s: float = 0.0
-    attachments: list[dict[str, str]] = field(default_factory=list)
+    attachments: list[Attachment] = field(default_factory=list)
 
     @property
     def case(self) -> Case:

@@ -7,11 +7,17 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import msgspec
+
 from pytest_simgate.atomic import atomic_write
 from pytest_simgate.design.design import Design
 from pytest_simgate.digests import file_sha256
 from pytest_simgate.errors import SimgateError
-from pytest_simgate.results.record import Record
+from pytest_simgate.json_formats import json_text, read_versioned
+from pytest_simgate.results.record import Attachment, Record
+from pytest_simgate.results.summary import (
+    Summary,
+)
 
 FORMAT = 1
 SUMMARY = "summary.json"
@@ -19,6 +25,7 @@ EPISODES = "episodes.jsonl"
 EARLIER_ERRORS = "earlier-errors.jsonl"
 MANIFEST = "MANIFEST.sha256"
 LOCK = ".lock"
+_REMEDY = "restore it or rerun"
 
 
 class RunFolderError(SimgateError):
@@ -29,24 +36,26 @@ class RunFolderError(SimgateError):
 class RunFolder:
     path: Path
 
-    def summary(self) -> dict[str, Any]:
-        path = self.path / SUMMARY
+    def check_format(self) -> None:
+        """Refuse what is no run folder, or one of another format."""
+        self._summary_fields()
+
+    def summary(self) -> Summary:
+        fields = self._summary_fields()
         try:
-            summary: dict[str, Any] = json.loads(path.read_bytes())
-            found = summary["format"]
+            # Not held to its annotations: a design has its user's values, such as a budget of 1e4.
+            designs = {name: Design.from_json(each) for name, each in fields["designs"].items()}
+            return msgspec.convert(fields | {"designs": designs}, Summary)
+        except (msgspec.ValidationError, KeyError, TypeError, AttributeError) as error:
+            raise RunFolderError(
+                f"{self.path / SUMMARY} is damaged ({error!r}): {_REMEDY}"
+            ) from None
+
+    def _summary_fields(self) -> dict[str, Any]:
+        try:
+            return read_versioned(self.path / SUMMARY, FORMAT, RunFolderError, remedy=_REMEDY)
         except FileNotFoundError:
             raise RunFolderError(f"{self.path} is not a run folder: it has no {SUMMARY}") from None
-        except (ValueError, KeyError, TypeError) as error:
-            raise RunFolderError(f"{path} is damaged ({error!r}): restore it or rerun") from None
-        if found != FORMAT:
-            raise RunFolderError(
-                f"{path} has format {found!r} and this release reads format {FORMAT}: "
-                "open it with the release that wrote it, or a later one"
-            )
-        return summary
-
-    def designs(self) -> dict[str, Design]:
-        return {name: Design.from_json(each) for name, each in self.summary()["designs"].items()}
 
     def records(self, name: str = EPISODES) -> Iterator[Record]:
         with (self.path / name).open("rb") as lines:
@@ -63,7 +72,7 @@ class RunFolder:
     def trace_path(self, record: Record) -> Path:
         return self.path / "traces" / record.experiment / f"{record.case.label}.npz"
 
-    def attach(self, name: str, media_type: str, extension: str, body: bytes) -> dict[str, str]:
+    def attach(self, name: str, media_type: str, extension: str, body: bytes) -> Attachment:
         """Store a file under its content's hash, and return the entry that points to it."""
         suffix = extension if extension.isalnum() else "bin"
         source = f"attachments/{hashlib.sha256(body).hexdigest()[:32]}.{suffix}"
@@ -74,8 +83,8 @@ class RunFolder:
         with atomic_write(path) as file:
             file.write(body)
 
-    def write_summary(self, summary: dict[str, Any]) -> None:
-        text = json.dumps(summary, indent=1, allow_nan=False, ensure_ascii=False)
+    def write_summary(self, summary: Summary) -> None:
+        text = json_text(summary, indent=1, allow_nan=False, ensure_ascii=False)
         self.write(self.path / SUMMARY, f"{text}\n".encode(errors="backslashreplace"))
 
     def file_hashes(self) -> dict[str, str]:

@@ -1,15 +1,16 @@
 """One metric of one cell, and the estimates made from it."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from pytest_simgate.design.design import Case
 from pytest_simgate.design.levels import format_seeds
 from pytest_simgate.errors import DesignError, hide_our_frames
-from pytest_simgate.results.evidence import SEEDS_SHOWN, Evidence
-from pytest_simgate.results.table import HASHES, Column
+from pytest_simgate.results.evidence import Evidence
+from pytest_simgate.results.recipe import Column, Recipe
+from pytest_simgate.results.table import HASHES
 from pytest_simgate.stats.estimate import Check, Estimate
 
 __tracebackhide__ = hide_our_frames
@@ -37,7 +38,7 @@ class Sample:
         """The same sample over the first seeds of the design."""
         if seed_count < 1:
             raise DesignError(f"first({seed_count}) would be empty: ask for at least one seed")
-        return Sample(self.column._replace(seed_count=min(seed_count, len(self))), self._evidence)
+        return Sample(replace(self.column, seed_count=min(seed_count, len(self))), self._evidence)
 
     def mean(self, *, confidence: float = 0.95) -> Estimate:
         return self._estimate("mean", [], self.column.cell, confidence)
@@ -118,12 +119,7 @@ class Sample:
     def _every_seed(
         self, claim: str, agrees: NDArray[Any], operation: str, *others: "Sample"
     ) -> Check:
-        column = self.column
         seeds = [self.seeds[index] for index in np.flatnonzero(~agrees)]
         claim += f" ({len(self) - len(seeds)} of {len(self)} seeds)"
-        check = Check(claim, "fails" if seeds else "holds")
-        offenders = [Case(column.experiment, s, column.arm, column.tier) for s in seeds]
-        self._evidence.exact_checks.append((check, offenders[:SEEDS_SHOWN]))
-        columns = [sample.column._asdict() for sample in (self, *others)]
-        self._evidence.exact_recipes[check] = {"operation": operation, "columns": columns}
-        return check
+        recipe = Recipe(operation, [sample.column for sample in (self, *others)])
+        return self._evidence.exact_check(claim, seeds, recipe)

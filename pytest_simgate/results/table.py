@@ -1,17 +1,16 @@
-"""Records looked up by cell, and the recipes that turn them into intervals.
-
-A recipe is plain JSON, so that any estimate can be computed again from episodes.jsonl alone.
-"""
+"""Records looked up by cell, and the intervals that recipes make of them."""
 
 from collections.abc import Iterable, Mapping
-from typing import Any, NamedTuple, TypedDict
+from dataclasses import replace
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from pytest_simgate.design.design import ONLY_LEVEL, Case, Design
+from pytest_simgate.design.design import Case, Design
 from pytest_simgate.design.levels import format_seeds
 from pytest_simgate.errors import DesignError, SimgateError, hide_our_frames, unknown
+from pytest_simgate.results.recipe import Column, IntervalRecipe
 from pytest_simgate.results.record import Metric, Record
 from pytest_simgate.stats import intervals, ranks
 from pytest_simgate.stats.base import Interval
@@ -22,28 +21,6 @@ HASHES = ("trace_sha256", "start_sha256")
 
 class Incomplete(SimgateError):
     """Data that the design promises is not there."""
-
-
-class Column(NamedTuple):
-    """One metric of one cell, over the first `seed_count` seeds of the design."""
-
-    experiment: str
-    metric: str
-    arm: str
-    tier: str
-    seed_count: int
-    cluster_by: str | None = None
-
-    @property
-    def cell(self) -> str:
-        levels = [level for level in (self.tier, self.arm) if level != ONLY_LEVEL]
-        return "/".join(levels) or self.experiment
-
-
-class Recipe(TypedDict):
-    operation: str
-    columns: list[dict[str, Any]]  # of Column
-    confidence: float
 
 
 class Table:
@@ -61,7 +38,7 @@ class Table:
 
     def values(self, column: Column) -> NDArray[Any]:
         """The column in ascending seed order. No seed is ever dropped."""
-        cases = [Case(column.experiment, s, column.arm, column.tier) for s in self.seeds(column)]
+        cases = [column.case(seed) for seed in self.seeds(column)]
         if absent := [case.seed for case in cases if case not in self._counted]:
             raise Incomplete(f"{column.cell} has no result for seeds {format_seeds(absent)}")
         records = [self._counted[case] for case in cases]
@@ -81,11 +58,10 @@ class Table:
             raise DesignError(f"{column.metric} mixes bools and numbers: record it as one type")
         return np.array(values)
 
-    def compute(self, recipe: Recipe) -> Interval:
-        columns = [Column(**column) for column in recipe["columns"]]
+    def compute(self, recipe: IntervalRecipe) -> Interval:
+        operation, columns, confidence = recipe.operation, recipe.columns, recipe.confidence
         values = [self.values(column) for column in columns]
         labels = [self._clusters(column) for column in columns]
-        operation, confidence = recipe["operation"], recipe["confidence"]
         if operation in ("mean", "difference", "ratio"):
             method = getattr(intervals, operation)
             return method(*values, confidence=confidence, clusters=labels[0])
@@ -111,4 +87,4 @@ class Table:
         raise DesignError(f"unknown operation {operation!r} in an estimate's recipe")
 
     def _clusters(self, column: Column) -> NDArray[Any] | None:
-        return self.values(column._replace(metric=column.cluster_by)) if column.cluster_by else None
+        return self.values(replace(column, metric=column.cluster_by)) if column.cluster_by else None

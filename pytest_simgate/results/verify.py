@@ -11,13 +11,17 @@ from typing import Any
 
 from pytest_simgate.errors import SimgateError
 from pytest_simgate.results import seal, traces
-from pytest_simgate.results.describe import Json
 from pytest_simgate.results.evidence import Evidence, json_number
 from pytest_simgate.results.record import Record
 from pytest_simgate.results.recorder import MAX_TRACE_BYTES
 from pytest_simgate.results.run_folder import RunFolder
 from pytest_simgate.results.sample import Sample
-from pytest_simgate.results.table import Column, Table
+from pytest_simgate.results.summary import (
+    EstimateEntry,
+    ExactCheckEntry,
+    Summary,
+)
+from pytest_simgate.results.table import Table
 from pytest_simgate.stats.estimate import judge
 
 EXACT_OPERATIONS = ("identical_to", "all", "none")
@@ -46,7 +50,7 @@ class Verification:
         self.problems = seal.links(run)
         if self.problems:
             return
-        self.summary = run.summary()
+        run.check_format()
         self.problems = seal.changes(run)
         self._attempt("the run", self._audit)
 
@@ -59,22 +63,22 @@ class Verification:
             self.problems.append(f"{what} cannot be checked: {cause}")
 
     def _audit(self) -> Iterator[str]:
-        self._designs = self._run.designs()
+        self.summary = self._run.summary()
         self.records = list(self._run.records())
-        self._table = Table(self._designs, self.records)
+        self._table = Table(self.summary.designs, self.records)
         yield from self._records()
         yield from self._cells()
         yield from self._conclusions()
-        for owner, evidence in _judged(self.summary):
-            for estimate in evidence["estimates"]:
-                what = f"estimate {estimate['label']!r} of {owner}"
+        for owner, estimates, exact_checks in _judged(self.summary):
+            for estimate in estimates:
+                what = f"estimate {estimate.label!r} of {owner}"
                 self._attempt(what, self._estimate, what, estimate)
-            for check in evidence.get("exact_checks", []):
-                what = f"check {check['claim']!r} of {owner}"
+            for check in exact_checks:
+                what = f"check {check.claim!r} of {owner}"
                 self._attempt(what, self._exact_check, what, check)
 
     def _records(self) -> Iterator[str]:
-        designs = self._designs.values()
+        designs = self.summary.designs.values()
         declared = {case for d in designs for stage in d.stages for case in d.cases(stage)}
         for case, count in Counter(record.case for record in self.records).items():
             if count > 1 or case not in declared:
@@ -105,66 +109,65 @@ class Verification:
         by_cell: dict[tuple[str, str, str], list[Record]] = {}
         for record in self.records:
             by_cell.setdefault((record.experiment, record.arm, record.tier), []).append(record)
-        for cell in self.summary["cells"]:
-            key = cell["experiment"], cell["arm"], cell["tier"]
+        for cell in self.summary.cells:
+            key = cell.experiment, cell.arm, cell.tier
             records = by_cell.get(key, [])
             counted = [record.metrics for record in records if record.status == "ok"]
             found: dict[str, Any] = {"ok": len(counted), "errors": len(records) - len(counted)}
             for metric in {name for metrics in counted for name in metrics}:
                 found[f"mean {metric}"] = fmean(each[metric] for each in counted if metric in each)
-            stated = {f"mean {metric}": mean for metric, mean in cell["means"].items()}
-            stated |= {name: cell[name] for name in ("ok", "errors")}
+            stated = {f"mean {metric}": mean for metric, mean in cell.means.items()}
+            stated |= {"ok": cell.ok, "errors": cell.errors}
             yield from _mismatches(f"cell {'/'.join(key)}", stated, found)
 
     def _conclusions(self) -> Iterator[str]:
         summary = self.summary
-        issued = {name: f["verdict"] for name, f in summary["findings"].items() if f["verdict"]}
-        if summary["verdicts"] != ({} if summary["exploratory"] else issued):
-            yield f"the verdicts {summary['verdicts']} are not those that the run issued"
-        for gate in summary["gates"]:
-            if gate["status"] == "passed" and gate["message"]:
-                yield f"{gate['id']} is marked passed, but ended with: {gate['message']}"
-            cleared = not gate["selected"] or gate["status"] in ("passed", "skipped")
-            if not cleared and not summary["problems"]:
-                yield f"the run is marked green, but {gate['id']} is {gate['status']}"
+        issued = {name: f.verdict for name, f in summary.findings.items() if f.verdict}
+        if summary.verdicts != ({} if summary.exploratory else issued):
+            yield f"the verdicts {summary.verdicts} are not those that the run issued"
+        for gate in summary.gates:
+            if gate.status == "passed" and gate.message:
+                yield f"{gate.id} is marked passed, but ended with: {gate.message}"
+            cleared = not gate.selected or gate.status in ("passed", "skipped")
+            if not cleared and not summary.problems:
+                yield f"the run is marked green, but {gate.id} is {gate.status}"
 
-    def _estimate(self, what: str, stated: Json) -> Iterator[str]:
+    def _estimate(self, what: str, stated: EstimateEntry) -> Iterator[str]:
         self.checked["estimates"] += 1
-        columns = [Column(**column) for column in stated["recipe"]["columns"]]
         # Made afresh, as the gate did, so that a look's confidence is derived and not trusted.
         estimate = Evidence(self._table).estimate(
-            stated["recipe"]["operation"], columns, stated["label"], stated["confidence"]
+            stated.recipe.operation, stated.recipe.columns, stated.label, stated.confidence
         )
         numbers = ("point", "low", "high", "n", "p_value")
         found: dict[str, Any] = {name: json_number(getattr(estimate, name)) for name in numbers}
         found["caveat"] = estimate.caveat
-        yield from _mismatches(what, {name: stated[name] for name in found}, found)
-        for check in stated["checks"]:
+        yield from _mismatches(what, {name: getattr(stated, name) for name in found}, found)
+        for check in stated.checks:
             # JSON's null is an open end, unless a check was written that could never hold.
             open_ends = {"at_least": [-math.inf], "within": [-math.inf, math.inf]}
-            ends = zip(check["bounds"], open_ends.get(check["kind"], [math.inf]), strict=True)
+            ends = zip(check.bounds, open_ends.get(check.kind, [math.inf]), strict=True)
             bounds = tuple(end if bound is None else bound for bound, end in ends)
-            outcome = {"outcome": judge(check["kind"], bounds, estimate)}
-            yield from _mismatches(repr(check["claim"]), {"outcome": check["outcome"]}, outcome)
+            outcome = {"outcome": judge(check.kind, bounds, estimate)}
+            yield from _mismatches(repr(check.claim), {"outcome": check.outcome}, outcome)
 
-    def _exact_check(self, what: str, stated: Json) -> Iterator[str]:
+    def _exact_check(self, what: str, stated: ExactCheckEntry) -> Iterator[str]:
         self.checked["exact checks"] += 1
-        evidence, recipe = Evidence(self._table), stated["recipe"]
-        first, *others = (Sample(Column(**column), evidence) for column in recipe["columns"])
-        if recipe["operation"] not in EXACT_OPERATIONS:
-            raise SimgateError(f"unknown operation {recipe['operation']!r}")
-        outcome = getattr(first, recipe["operation"])(*others).outcome
-        yield from _mismatches(what, {"outcome": stated["outcome"]}, {"outcome": outcome})
+        evidence, recipe = Evidence(self._table), stated.recipe
+        first, *others = (Sample(column, evidence) for column in recipe.columns)
+        if recipe.operation not in EXACT_OPERATIONS:
+            raise SimgateError(f"unknown operation {recipe.operation!r}")
+        outcome = getattr(first, recipe.operation)(*others).outcome
+        yield from _mismatches(what, {"outcome": stated.outcome}, {"outcome": outcome})
 
 
-def _judged(summary: Json) -> Iterator[tuple[str, Json]]:
+def _judged(summary: Summary) -> Iterator[tuple[str, list[EstimateEntry], list[ExactCheckEntry]]]:
     """Everything that drew a conclusion: gates, verdicts, conditions and looks."""
-    conditions = [stage["condition"] for stage in summary["stages"] if stage["condition"]]
-    for entry in (*summary["gates"], *summary["findings"].values(), *conditions):
-        yield entry["id"], entry
-    for look in (look for stage in summary["stages"] for look in stage["looks"]):
-        for gate, estimates in look["gates"].items():
-            yield f"{gate} at {look['seeds']} seeds", {"estimates": estimates}
+    conditions = [stage.condition for stage in summary.stages if stage.condition]
+    for entry in (*summary.gates, *summary.findings.values(), *conditions):
+        yield entry.id, entry.estimates, entry.exact_checks
+    for look in (look for stage in summary.stages for look in stage.looks):
+        for gate, estimates in look.gates.items():
+            yield f"{gate} at {look.seeds} seeds", estimates, []
 
 
 def _mismatches(what: str, stated: Mapping[str, Any], found: Mapping[str, Any]) -> Iterator[str]:

@@ -12,9 +12,10 @@ from pytest_simgate.design.levels import format_seeds
 from pytest_simgate.errors import DesignError, hide_our_frames, unknown
 from pytest_simgate.results.evidence import Evidence
 from pytest_simgate.results.family import holm
+from pytest_simgate.results.recipe import Column
 from pytest_simgate.results.record import Metric
 from pytest_simgate.results.sample import Sample
-from pytest_simgate.results.table import Column, Incomplete
+from pytest_simgate.results.table import Incomplete
 from pytest_simgate.stats.estimate import Check, Estimate
 
 __tracebackhide__ = hide_our_frames

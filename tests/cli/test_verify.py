@@ -13,6 +13,7 @@ import numpy as np
 import pytest
 
 from pytest_simgate.cli import main
+from pytest_simgate.json_formats import json_data
 from pytest_simgate.results import archive
 from pytest_simgate.results.run_folder import RunFolder
 from pytest_simgate.results.seal import seal
@@ -142,6 +143,10 @@ CONTRADICTIONS = {
     "look at plain 95%": (summary(narrow_a_look), "low is"),
     "flipped gate": (summary(lambda _, g: g["far_better"].update(status="passed")), "ended with"),
     "cleared problems": (summary(lambda s, _: s.update(problems=[])), "marked green"),
+    "removed field": (estimate(lambda e: e.pop("low")), "missing required field `low`"),
+    "wrong type": (estimate(lambda e: e.update(n="30")), "Expected `int`, got `str`"),
+    "unknown status": (summary(lambda _, g: g["moves"].update(status="fine")), "'fine'"),
+    "garbled design": (summary(lambda s, _: s["designs"]["grip"].clear()), "is damaged"),
     "other verdict": (summary(lambda s, _: s.update(verdicts={"grip": "better"})), "verdicts"),
 }
 ALTERATIONS = {
@@ -158,6 +163,10 @@ def test_an_untouched_run_verifies_and_accounts_for_what_it_left_out(run, simgat
     status, said = simgate("verify", run)
     assert status == 0, said
     assert "excluded: shaky/seed1: the simulator fell over" in said and "1 failed" in said
+
+
+def test_the_summarys_types_hold_all_that_a_run_writes(run):
+    assert json_data(RunFolder(run).summary()) == json.loads((run / "summary.json").read_bytes())
 
 
 @pytest.mark.parametrize("name", CONTRADICTIONS)

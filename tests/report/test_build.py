@@ -2,6 +2,7 @@ import json
 import os
 import subprocess
 import sys
+from dataclasses import replace
 from xml.etree import ElementTree
 
 import pytest
@@ -38,23 +39,23 @@ def test_junit_is_red_for_every_gate_that_did_not_pass(folder):
 
 def test_junit_is_red_when_only_the_run_is(folder):
     run = Run(folder)
-    run.gates, run.records = [gate for gate in run.gates if gate["status"] == "passed"], {}
-    run.summary["problems"] = ["pytest failed outside the experiments"]
+    run.gates, run.records = [gate for gate in run.gates if gate.status == "passed"], {}
+    run.summary = replace(run.summary, problems=["pytest failed outside the experiments"])
     assert ElementTree.fromstring(junit_xml(run)).get("errors") == "1"
-    run.summary["problems"] = []
+    run.summary = replace(run.summary, problems=[])
     assert ElementTree.fromstring(junit_xml(run)).get("errors") == "0"
 
 
 def test_only_a_whole_run_is_called_green(folder):
     run = Run(folder)
-    passed = next(gate for gate in run.gates if gate["status"] == "passed")
-    run.summary["problems"], run.gates = [], [passed]
+    passed = next(gate for gate in run.gates if gate.status == "passed")
+    run.summary, run.gates = replace(run.summary, problems=[]), [passed]
     assert run.decision == ("green", "Green. Gates: 1 passed")
-    run.gates = [passed, {**passed, "selected": False}]
+    run.gates = [passed, replace(passed, selected=False)]
     assert run.decision == ("amber", "No decision. Gates: 1 passed, 1 deselected")
     run.gates = []
     assert run.decision[0] == "amber"
-    run.gates, run.summary["exploratory"] = [passed], True
+    run.gates, run.summary = [passed], replace(run.summary, exploratory=True)
     assert run.decision[0] == "amber"
 
 
@@ -69,7 +70,7 @@ def test_markdown_gives_the_decision_the_intervals_and_the_flipped_seeds(folder)
 def test_markdown_keeps_users_text_as_text_and_fits_a_comment(folder):
     markdown_it = pytest.importorskip("markdown_it")
     run = Run(folder)
-    run.gates[0]["id"] = "test_toy.py::test_odd[a|`<b>]"
+    run.gates[0] = replace(run.gates[0], id="test_toy.py::test_odd[a|`<b>]")
     page = markdown_it.MarkdownIt("commonmark").enable("table").render(summary_markdown(run))
     assert "<code>test_odd[a|`&lt;b&gt;]</code>" in page
     assert "[a](b) | &lt;/script&gt;" in page
@@ -121,7 +122,7 @@ def test_past_a_limit_cells_are_summarised_and_suspects_stay(folder, monkeypatch
 def test_a_file_past_the_budget_stays_in_the_run_folder(folder):
     run = Run(folder)
     entry = folder.attach("huge", "image/png", "png", os.urandom(cards.MAX_EMBEDDED_BYTES + 1))
-    run.gates[0]["attachments"].append(entry)
+    run.gates[0].attachments.append(entry)
     build.write_pages(run)
     page = (folder.path / "report.html").read_text()
     assert len(page) < 1_000_000
@@ -131,7 +132,7 @@ def test_a_file_past_the_budget_stays_in_the_run_folder(folder):
 def test_an_attachment_outside_the_folder_is_refused(folder):
     (folder.path.parent / "private.png").write_text("private")
     run = Run(folder)
-    run.gates[0]["attachments"] = [{"name": "x", "type": "image/png", "source": "../private.png"}]
+    run.gates[0].attachments[:] = [{"name": "x", "type": "image/png", "source": "../private.png"}]
     with pytest.raises(RunFolderError, match="is not in"):
         build.write_pages(run)
 
@@ -139,7 +140,8 @@ def test_an_attachment_outside_the_folder_is_refused(folder):
 @pytest.mark.parametrize("ends", [(None, None, None), (0, 0, 0), (-1e300, 0, 1e300), (1, 1, None)])
 def test_open_and_degenerate_intervals_can_be_drawn(folder, ends):
     run = Run(folder)
-    run.gates[0]["estimates"][0].update(zip(("low", "point", "high"), ends, strict=True))
+    estimates, (low, point, high) = run.gates[0].estimates, ends
+    estimates[0] = replace(estimates[0], low=low, point=point, high=high)
     svg = cards.Cards(run).gates[0].measurements[0].pictures["interval"].file()
     assert ElementTree.fromstring(svg).findall("{*}line")
     assert b'"nan"' not in svg and b'inf"' not in svg

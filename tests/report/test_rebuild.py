@@ -1,4 +1,5 @@
 import shutil
+from dataclasses import replace
 
 import pytest
 
@@ -42,7 +43,7 @@ def test_changed_evidence_is_refused_and_not_sealed_again(folder, capsys, cover_
 
 
 def test_a_killed_run_gets_a_partial_report_and_no_seal(folder):
-    folder.write_summary(folder.summary() | {"finished": False})
+    folder.write_summary(replace(folder.summary(), finished=False))
     for name in ("MANIFEST.sha256", "seal.json"):
         (folder.path / name).unlink()
     assert main(["report", str(folder.path)]) == 0

@@ -81,7 +81,7 @@ def test_a_bad_renderer_costs_only_its_videos(folder, in_project, tmp_path, body
     (tmp_path / "bad.py").write_text(f"import os\ndef film(case, trace):\n    {body}\n")
     shutil.rmtree(folder.path / "videos")
     run = Run(folder)
-    run.summary["designs"]["slide"]["film"] = "bad:film"
+    run.summary.designs["slide"] = replace(run.designs["slide"], film="bad:film")
     folder.write_summary(run.summary)
     assert said in videos.render_videos(Run(folder))
 

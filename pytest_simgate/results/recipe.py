@@ -1,0 +1,39 @@
+"""How an estimate or an exact check is made, so that episodes.jsonl alone can give it again."""
+
+from dataclasses import dataclass
+
+from pytest_simgate.design.design import ONLY_LEVEL, Case
+
+
+def cell_name(experiment: str, arm: str, tier: str) -> str:
+    return "/".join(level for level in (tier, arm) if level != ONLY_LEVEL) or experiment
+
+
+@dataclass(frozen=True)
+class Column:
+    """One metric of one cell, over the first `seed_count` seeds of the design."""
+
+    experiment: str
+    metric: str
+    arm: str
+    tier: str
+    seed_count: int
+    cluster_by: str | None = None
+
+    @property
+    def cell(self) -> str:
+        return cell_name(self.experiment, self.arm, self.tier)
+
+    def case(self, seed: int) -> Case:
+        return Case(self.experiment, seed, self.arm, self.tier)
+
+
+@dataclass(frozen=True)
+class Recipe:
+    operation: str
+    columns: list[Column]
+
+
+@dataclass(frozen=True)
+class IntervalRecipe(Recipe):
+    confidence: float  # at this look, so above the estimate's own in a sequential experiment
