@@ -49,7 +49,7 @@ class Attempt:
         return Results(
             self.step.experiment,
             designs[self.step.experiment].cells_judged_in(self.step.stage),
-            Evidence(table),
+            Evidence(table, waives_checks=self.plan.side_run),
             seed_counts,
             self.brief["failing_gates"],
             self.reasons.get(gate_name),

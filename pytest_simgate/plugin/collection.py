@@ -19,6 +19,7 @@ from pytest_simgate.plugin import control_items, fixtures
 from pytest_simgate.plugin.plan import CONDITION_PHASE, Plan, Step, case_phase, judging_phase
 from pytest_simgate.plugin.runner import Runner
 from pytest_simgate.plugin.settings import Settings, usage_errors
+from pytest_simgate.plugin.side_run import is_side_run
 from pytest_simgate.results.summary import (
     Rerun,
 )
@@ -223,4 +224,5 @@ class Collector:
             rerun=Rerun(self._case_ids, settings.arguments),
             registrations=registrations,
             provenance=settings.provenance(self._config.rootpath),
+            side_run=is_side_run(self._config),
         )

@@ -113,7 +113,7 @@ class Controller:
             self._summary.problems.append("pytest failed outside the experiments")
         try:
             self._folder.write_summary(self._summary)
-            where_to_look = build_reports(self._folder)
+            where_to_look = "" if self.ledger.plan.side_run else build_reports(self._folder)
             self._report_note = f"Seal: {seal(self._folder)}\n{where_to_look}"
             if alluredir := self._config.getoption("allure_report_dir", None):
                 complete_alluredir(self._folder, self._config.invocation_params.dir / alluredir)

@@ -91,6 +91,8 @@ class Ledger:
         return 0 if self.halt(key) else self._seed_counts[key]
 
     def halt(self, key: str) -> Halt | None:
+        if self.plan.side_run:
+            return None
         for parent in self.stages[key].after:
             if (inherited := self.halt(parent)) and inherited.state == "stopped":
                 return inherited

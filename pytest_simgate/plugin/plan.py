@@ -54,6 +54,7 @@ class Plan:
     provenance: dict[
         str, Any
     ]  # all of `Provenance` but the checkout, which only the controller has
+    side_run: bool  # measures and decides nothing: see side_run.py
 
     def dumps(self) -> str:
         return json_text(self)

@@ -1,7 +1,8 @@
 """Throwaway runs for `simgate plan` and `simgate verify --rerun`, which load this with `-p`.
 
 Such a run wants measurements, not decisions: no gate or condition holds a stage back, every check
-counts as true so that gates reach all their estimates, and no report is built.
+counts as true so that gates reach all their estimates, no report is built, and it is never
+green.
 """
 
 import json
@@ -20,6 +21,7 @@ from pytest_simgate.errors import SimgateError
 from pytest_simgate.results.run_folder import SUMMARY, RunFolder
 
 _ONLY_CASES = "SIMGATE_SIDE_RUN_CASES"
+_IS_SIDE_RUN = pytest.StashKey[bool]()
 
 
 @contextmanager
@@ -47,11 +49,11 @@ def side_run(
 def pytest_configure(config: pytest.Config) -> None:
     if _ONLY_CASES not in os.environ or not (config.option.simgate_seeds or _only_cases()):
         raise pytest.UsageError("simgate: a side run can never stand in for a real one")
-    patches = pytest.MonkeyPatch()
-    config.add_cleanup(patches.undo)
-    patches.setattr("pytest_simgate.plugin.ledger.Ledger.halt", lambda *_: None)
-    patches.setattr("pytest_simgate.stats.estimate.Check.__bool__", lambda _: True)
-    patches.setattr("pytest_simgate.report.build.build_reports", lambda *_, **__: "")
+    config.stash[_IS_SIDE_RUN] = True
+
+
+def is_side_run(config: pytest.Config) -> bool:
+    return config.stash.get(_IS_SIDE_RUN, False)
 
 
 def pytest_collection_modifyitems(items: list[pytest.Item]) -> None:

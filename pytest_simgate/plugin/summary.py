@@ -155,6 +155,8 @@ def _problems(
         problems.append(f"{_counted(deselected, 'gate')} deselected under --simgate-require-gates")
     if require_gates and ledger.plan.exploratory:
         problems.append("the run is exploratory under --simgate-require-gates")
+    if ledger.plan.side_run:
+        problems.append("a side run can never stand in for a real one")
     return problems
 
 

@@ -27,6 +27,7 @@ SEEDS_SHOWN = 5
 @dataclass
 class Evidence:
     table: Table
+    waives_checks: bool = False  # in a side run, so that a gate reaches all its estimates
     estimates: list[tuple[Estimate, IntervalRecipe]] = field(default_factory=list)
     exact_checks: list[tuple[Check, ExactCheckEntry]] = field(default_factory=list)
     films: list[Case] = field(default_factory=list)
@@ -45,12 +46,15 @@ class Evidence:
         for known, known_recipe in self.estimates:
             if known_recipe == recipe:
                 return known
-        estimate = Estimate(**vars(self.table.compute(recipe)), label=label, confidence=confidence)
+        interval = vars(self.table.compute(recipe))
+        estimate = Estimate(
+            **interval, label=label, confidence=confidence, waives_checks=self.waives_checks
+        )
         self.estimates.append((estimate, recipe))
         return estimate
 
     def exact_check(self, claim: str, breaking_seeds: Sequence[int], recipe: Recipe) -> Check:
-        check = Check(claim, "fails" if breaking_seeds else "holds")
+        check = Check(claim, "fails" if breaking_seeds else "holds", waived=self.waives_checks)
         cases = [CaseEntry(*recipe.columns[0].case(seed)) for seed in breaking_seeds[:SEEDS_SHOWN]]
         self.exact_checks.append((check, ExactCheckEntry(claim, check.outcome, cases, recipe)))
         return check

@@ -25,6 +25,7 @@ class Check:
     kind: str = ""
     bounds: tuple[float, ...] = ()
     parts: tuple["Check", ...] = ()
+    waived: bool = False  # then its truth value is True, whatever its outcome
     # Remembered, so that neither forgetting `assert` nor catching Inconclusive can pass a gate.
     consulted: bool = False
     ended_gate: bool = False
@@ -39,21 +40,25 @@ class Check:
 
     def __bool__(self) -> bool:
         __tracebackhide__ = True
-        if self._consult() == "inconclusive":
+        if self._consult() == "inconclusive" and not self.waived:
             self._end_gate()
             raise Inconclusive(self.claim)
-        return self.holds
+        return self.waived or self.holds
 
     def __or__(self, other: "Check") -> "Check":
         outcome = max(self.outcome, other.outcome, key=_WEAKEST_FIRST.index)
-        return Check(f"{self.claim}, or {other.claim}", outcome, parts=(self, other))
+        return self._joined("or", other, outcome)
 
     def __and__(self, other: "Check") -> "Check":
         outcome = min(self.outcome, other.outcome, key=_WEAKEST_FIRST.index)
-        return Check(f"{self.claim}, and {other.claim}", outcome, parts=(self, other))
+        return self._joined("and", other, outcome)
 
     def __repr__(self) -> str:
         return f"<{self.claim}: {self.outcome}>"
+
+    def _joined(self, word: str, other: "Check", outcome: Outcome) -> "Check":
+        claim = f"{self.claim}, {word} {other.claim}"
+        return Check(claim, outcome, parts=(self, other), waived=self.waived or other.waived)
 
     def _consult(self) -> Outcome:
         self.consulted = True
@@ -88,6 +93,7 @@ class Estimate(Interval):
     label: str = ""
     confidence: float = 0.95
     checks: list[Check] = field(default_factory=list)
+    waives_checks: bool = False
 
     def at_least(self, bound: float) -> Check:
         return self._check("at_least", bound)
@@ -109,7 +115,8 @@ class Estimate(Interval):
         if any(math.isnan(bound) for bound in bounds):
             raise DesignError(f"{kind} needs a number as its bound, not NaN")
         claim = f"{self.label} {kind.replace('_', ' ')} {' to '.join(f'{b:g}' for b in bounds)}"
-        self.checks.append(Check(claim, judge(kind, bounds, self), kind, bounds))
+        outcome = judge(kind, bounds, self)
+        self.checks.append(Check(claim, outcome, kind, bounds, waived=self.waives_checks))
         return self.checks[-1]
 
     def __str__(self) -> str:
