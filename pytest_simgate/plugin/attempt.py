@@ -66,6 +66,8 @@ class Attempt:
         }
         if self.results:
             outcome["measured"] = json_data(self.results.evidence.measured())
+        if self.recorder:
+            outcome["task"] = self.recorder.task
         if self.recorder and not self.setback:
             outcome["metrics"] = self.recorder.metrics
             if trace := self.recorder.arrays:

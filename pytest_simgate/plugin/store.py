@@ -145,6 +145,7 @@ class Store:
             error=None if is_ok else outcome["message"],
             duration_s=outcome.get("duration_s", 0.0),
             attachments=self.keep_attachments(outcome)["attachments"],
+            task=outcome.get("task"),
         )
         self._append(record, outcome.get("trace"))
         return None

@@ -28,10 +28,14 @@ class Record:
     error: str | None = None
     duration_s: float = 0.0
     attachments: list[Attachment] = field(default_factory=list)
+    task: str | None = None
 
     @property
     def case(self) -> Case:
         return Case(self.experiment, self.seed, self.arm, self.tier)
 
     def line(self) -> str:
-        return json.dumps(vars(self), allow_nan=False) + "\n"
+        fields = dict(vars(self))
+        if self.task is None:
+            del fields["task"]  # seals hash this line, and the first ones knew no such key
+        return json.dumps(fields, allow_nan=False) + "\n"

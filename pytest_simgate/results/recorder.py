@@ -1,8 +1,9 @@
 """What an episode function records with, and what a follower reads of its leader."""
 
 import math
+from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any, NoReturn
+from typing import Any, NoReturn, Protocol
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -27,12 +28,26 @@ class Leader:
     trace: Trace
 
 
+class Recordable(Protocol):
+    """A finished episode, as `Recorder.episode` needs it."""
+
+    @property
+    def metrics(self) -> Mapping[str, Any]: ...
+
+    @property
+    def trace(self) -> Mapping[str, ArrayLike]: ...
+
+    @property
+    def task(self) -> str: ...
+
+
 class Recorder:
     """The `record` fixture: `record(success=True)`, and optionally `record.trace(...)`."""
 
     def __init__(self) -> None:
         self.metrics: dict[str, Metric] = {}
         self.arrays: Trace | None = None
+        self.task: str | None = None
         self.refusal: str | None = None  # remembered, so that catching the error cannot hide it
 
     def __call__(self, /, **metrics: Any) -> None:
@@ -67,6 +82,18 @@ class Recorder:
         if sum(array.nbytes for array in arrays.values()) > MAX_TRACE_BYTES:
             self._refuse(f"the trace is over {MAX_TRACE_BYTES >> 20} MiB: leave frames out of it")
         self.arrays = arrays
+
+    def episode(self, episode: Recordable) -> None:
+        """Record an episode's metrics, its trace and the name of its task, if it has one."""
+        __tracebackhide__ = True
+        task, trace = episode.task, episode.trace
+        if not isinstance(task, str):
+            self._refuse(f"the episode's task is a {type(task).__name__}: give the task's name")
+        if lacking := [name for name in ("states", "actions") if name not in trace]:
+            self._refuse(f"the episode's trace has no {lacking[0]}: it needs states and actions")
+        self.trace(**trace)
+        self.task = str(task) or None  # xdist cannot send a subclass of str
+        self(**episode.metrics)
 
     def _refuse(self, why: str) -> NoReturn:
         __tracebackhide__ = True
