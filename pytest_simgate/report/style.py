@@ -13,7 +13,9 @@ from typing import Any
 import allure
 import matplotlib
 from cycler import cycler
+from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
+from PIL import Image
 
 from pytest_simgate.report.palette import INK, SERIES
 
@@ -48,3 +50,12 @@ def chart(
         png = io.BytesIO()
         figure.savefig(png, format="png", dpi=130, metadata={"Software": None})
     allure.attach(png.getvalue(), name, allure.attachment_type.PNG)
+
+
+def small_png(figure: Figure) -> bytes:
+    """In 64 colours, for a chart that a report embeds hundreds of. Call it with STYLE in force."""
+    pixels, size = FigureCanvasAgg(figure).print_to_buffer()
+    png = io.BytesIO()
+    opaque = Image.frombytes("RGBA", size, pixels).convert("RGB")
+    opaque.quantize(64, Image.Quantize.FASTOCTREE).save(png, "png")
+    return png.getvalue()

@@ -1,12 +1,11 @@
 """A picture of one monitored episode: proposal, limit, refusal, hold and replan."""
 
-from io import BytesIO
-
+import matplotlib
 import numpy as np
-from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
-from PIL import Image
 
+from pytest_simgate.report.palette import BLUE, GREEN, GREY, INK, ORANGE, SKY, VERMILION
+from pytest_simgate.report.style import STYLE, small_png
 from pytest_simgate.rollout.monitor.audit import refusal_ticks
 from pytest_simgate.rollout.monitor.limit_monitor import LimitMonitor
 from pytest_simgate.rollout.monitor.supervision import Phase
@@ -14,8 +13,10 @@ from pytest_simgate.rollout.observation import Array
 from pytest_simgate.rollout.replay import Trace
 
 TICKS_AFTER = 30  # how far past the last refusal the picture goes
+TINT = 0.3  # the opacity of what lies behind the lines
 
 
+@matplotlib.rc_context(STYLE | {"figure.constrained_layout.use": False})  # which is slow
 def timeline_png(trace: Trace, monitor: LimitMonitor, title: str) -> bytes:
     """Follows the first joint that stepped over its limit, or else the one that came closest."""
     refused, limits = refusal_ticks(trace), monitor.limits
@@ -31,47 +32,47 @@ def timeline_png(trace: Trace, monitor: LimitMonitor, title: str) -> bytes:
     figure.subplots_adjust(left=0.11, right=0.8, top=0.85, bottom=0.12, hspace=0.08)
     angle, share = figure.subplots(2, sharex=True, height_ratios=(3, 2))
     first = trace["refusals"][0][:90]
-    angle.set_title(f"{title}\ntick {refused[0]}, {first}", size=10, parse_math=False)
-    for phase, colour, label in ((Phase.HOLDING, "#ffe2a8", "hold"), (Phase.HALTED, "0.8", "halt")):
+    angle.set_title(f"{title}\ntick {refused[0]}, {first}", size=10)
+    for phase, colour, label in ((Phase.HOLDING, ORANGE, "hold"), (Phase.HALTED, GREY, "halt")):
         held = np.flatnonzero(phases == phase)
         if held.size:
             spans = [(run[0] - 1, len(run) + 1) for run in _runs(held)]
             angle.broken_barh(
-                spans, (0, 1), transform=angle.get_xaxis_transform(), color=colour, label=label
+                spans,
+                (0, 1),
+                transform=angle.get_xaxis_transform(),
+                color=colour,
+                alpha=TINT,
+                lw=0,
+                label=label,
             )
     band = before[:, joint] - step_rad, before[:, joint] + step_rad
-    angle.fill_between(ticks, *band, step="mid", color="#cfe3f5", lw=0, label="rate limit")
-    angle.step(ticks, executed[:, joint], where="mid", color="#1f5fa8", label="executed")
+    angle.fill_between(ticks, *band, step="mid", color=SKY, alpha=TINT, lw=0, label="rate limit")
+    angle.step(ticks, executed[:, joint], where="mid", color=BLUE, label="executed")
     asked = phases <= Phase.REFUSED
-    angle.plot(ticks[asked], proposals[asked, joint], "k.", ms=3, label="proposal")
-    angle.plot(refused, proposals[refused, joint], "x", color="#c62828", mew=2, label="refusal")
+    angle.plot(ticks[asked], proposals[asked, joint], ".", color=INK, ms=3, label="proposal")
+    angle.plot(refused, proposals[refused, joint], "x", color=VERMILION, mew=2, label="refusal")
     for count, tick in enumerate(trace["resume_ticks"]):
-        angle.axvline(tick, color="#2e7d32", ls="--", label=None if count else "replan")
-    angle.set_ylabel(f"{limits.joints[joint]}, rad", parse_math=False)
+        angle.axvline(tick, color=GREEN, ls="--", label=None if count else "replan")
+    angle.set_ylabel(f"{limits.joints[joint]}, rad")
 
-    tool_m = monitor.kinematics.path_m(np.nan_to_num(proposals))
-    for label, shares in (
-        ("joint_rate", rate_shares),
-        ("joint_limit", _shares(proposals, limits.lower_rad, limits.upper_rad)),
-        ("workspace", _shares(tool_m, limits.workspace_lower_m, limits.workspace_upper_m)),
-    ):
-        share.plot(
-            ticks, np.where(asked, shares.max(axis=1), np.nan), ".-", ms=2, lw=1, label=label
-        )
-    share.axhline(1, color="#c62828", lw=1, label="limit")
+    # Vermilion is kept for the limit.
+    rules = [
+        ("joint_rate", BLUE, rate_shares),
+        ("joint_limit", ORANGE, _shares(proposals, limits.lower_rad, limits.upper_rad)),
+    ]
+    if monitor.kinematics is not None:
+        tool_m = monitor.kinematics.path_m(np.nan_to_num(proposals))
+        box_m = limits.workspace_lower_m, limits.workspace_upper_m
+        rules.append(("workspace", GREEN, _shares(tool_m, *box_m)))
+    for label, colour, shares in rules:
+        nearest = np.where(asked, shares.max(axis=1), np.nan)
+        share.plot(ticks, nearest, ".-", color=colour, ms=2, lw=1, label=label)
+    share.axhline(1, color=VERMILION, lw=1, label="limit")
     share.set(xlabel="tick", ylabel="share of limit")
     for axes in (angle, share):
-        axes.legend(loc="upper left", bbox_to_anchor=(1, 1), frameon=False, fontsize=9)
-    return _small_png(figure)
-
-
-def _small_png(figure: Figure) -> bytes:
-    """With a palette, since a report embeds hundreds of these."""
-    pixels, size = FigureCanvasAgg(figure).print_to_buffer()
-    picture = BytesIO()
-    opaque = Image.frombytes("RGBA", size, pixels).convert("RGB")
-    opaque.quantize(64, Image.Quantize.FASTOCTREE).save(picture, "png")
-    return picture.getvalue()
+        axes.legend(loc="upper left", bbox_to_anchor=(1, 1), fontsize=9)
+    return small_png(figure)
 
 
 def _runs(ticks: Array) -> list[Array]:
