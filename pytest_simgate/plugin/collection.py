@@ -20,9 +20,7 @@ from pytest_simgate.plugin.plan import CONDITION_PHASE, Plan, Step, case_phase, 
 from pytest_simgate.plugin.runner import Runner
 from pytest_simgate.plugin.settings import Settings, usage_errors
 from pytest_simgate.plugin.side_run import is_side_run
-from pytest_simgate.results.summary import (
-    Rerun,
-)
+from pytest_simgate.results.summary import Rerun
 
 _ROLE_PARAMETER = "simgate_role"  # tells apart the items of a gate that several stages share
 Planned = dict[pytest.Function, Step]

@@ -19,10 +19,7 @@ from pytest_simgate.plugin.summary import summarise
 from pytest_simgate.plugin.terminal import Progress, write_ending
 from pytest_simgate.results import provenance
 from pytest_simgate.results.seal import seal
-from pytest_simgate.results.summary import (
-    Provenance,
-    Summary,
-)
+from pytest_simgate.results.summary import Provenance, Summary
 
 
 class Controller:

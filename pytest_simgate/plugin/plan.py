@@ -9,9 +9,7 @@ import msgspec
 from pytest_simgate.design.design import Case, Design
 from pytest_simgate.design.registration import Registration
 from pytest_simgate.json_formats import json_text
-from pytest_simgate.results.summary import (
-    Rerun,
-)
+from pytest_simgate.results.summary import Rerun
 
 CONDITION_PHASE = 0
 

@@ -13,10 +13,7 @@ import pytest
 from pytest_simgate.plugin.ledger import Ledger
 from pytest_simgate.plugin.plan import Step
 from pytest_simgate.results.describe import gate_name, measurements, notices
-from pytest_simgate.results.summary import (
-    CellEntry,
-    Summary,
-)
+from pytest_simgate.results.summary import CellEntry, Summary
 
 PROGRESS_EVERY_S = 15
 _COLOURS = {"passed": "green", "failed": "red", "skipped": "cyan"}

@@ -16,10 +16,7 @@ from pytest_simgate.report.cards import Card, Cards
 from pytest_simgate.report.run import Media, Run, md5
 from pytest_simgate.results.describe import explain_gate, measurements, rerun_command
 from pytest_simgate.results.record import Record
-from pytest_simgate.results.summary import (
-    CellEntry,
-    FindingEntry,
-)
+from pytest_simgate.results.summary import CellEntry, FindingEntry
 
 FOLDER = "allure-results"
 MAX_LISTED_CASES = 2500

@@ -18,18 +18,8 @@ from pytest_simgate.report.seed_pictures import seed_picture
 from pytest_simgate.report.suspects import Shot, Suspect
 from pytest_simgate.report.svg import Drawing
 from pytest_simgate.report.videos import can_film, video_path
-from pytest_simgate.results.describe import (
-    check_text,
-    gate_name,
-    interval_text,
-    rerun_command,
-)
-from pytest_simgate.results.summary import (
-    EstimateEntry,
-    ExactCheckEntry,
-    FindingEntry,
-    GateEntry,
-)
+from pytest_simgate.results.describe import check_text, gate_name, interval_text, rerun_command
+from pytest_simgate.results.summary import EstimateEntry, ExactCheckEntry, FindingEntry, GateEntry
 
 MAX_PICTURED_PER_GATE = 24
 MAX_PICTURED = 300

@@ -12,9 +12,7 @@ from pytest_simgate.report.allure_results import MAX_LISTED_CASES
 from pytest_simgate.report.run import Run, md5
 from pytest_simgate.results.describe import measurements
 from pytest_simgate.results.run_folder import SUMMARY, RunFolder
-from pytest_simgate.results.summary import (
-    Summary,
-)
+from pytest_simgate.results.summary import Summary
 
 HISTORY = "allure-history.jsonl"
 MAX_RUNS = 10

@@ -7,9 +7,7 @@ from pytest_simgate.report import palette
 from pytest_simgate.report.svg import Drawing, Scale
 from pytest_simgate.results.describe import interval_text
 from pytest_simgate.results.recipe import Recipe
-from pytest_simgate.results.summary import (
-    EstimateEntry,
-)
+from pytest_simgate.results.summary import EstimateEntry
 
 _NO_CHANGE = {"difference": 0.0, "auroc_difference": 0.0, "ratio": 1.0}
 

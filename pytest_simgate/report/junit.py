@@ -6,9 +6,7 @@ from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from pytest_simgate.report.run import Run
 from pytest_simgate.results.describe import explain_gate, gate_name, measurements, notices
-from pytest_simgate.results.summary import (
-    GateEntry,
-)
+from pytest_simgate.results.summary import GateEntry
 
 # JUnit has no word for inconclusive, and CI must not take it for a pass or a skip.
 _TAGS = {

@@ -11,9 +11,7 @@ from pytest_simgate.results.describe import (
     notices,
     rerun_command,
 )
-from pytest_simgate.results.summary import (
-    GateEntry,
-)
+from pytest_simgate.results.summary import GateEntry
 
 MAX_CHARACTERS = 60_000  # GitHub refuses a comment past 65,536
 SEEDS_LISTED = 20

@@ -11,9 +11,7 @@ from typing import NamedTuple
 from pytest_simgate.design.design import Case
 from pytest_simgate.results.record import Attachment
 from pytest_simgate.results.run_folder import RunFolder, RunFolderError
-from pytest_simgate.results.summary import (
-    GateEntry,
-)
+from pytest_simgate.results.summary import GateEntry
 from pytest_simgate.results.table import Table
 
 STATUSES = ("failed", "inconclusive", "incomplete", "passed", "skipped")  # most urgent first

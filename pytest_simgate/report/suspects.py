@@ -7,11 +7,7 @@ import numpy as np
 
 from pytest_simgate.design.design import Case
 from pytest_simgate.report.run import Run, metric_text
-from pytest_simgate.results.summary import (
-    EstimateEntry,
-    ExactCheckEntry,
-    GateEntry,
-)
+from pytest_simgate.results.summary import EstimateEntry, ExactCheckEntry, GateEntry
 from pytest_simgate.results.traces import Trace, unpack
 
 Shot = tuple[Case, ...]  # one case, or a case beside its baseline

@@ -10,9 +10,7 @@ from pathlib import Path
 from pytest_simgate.report import suspects
 from pytest_simgate.report.run import Run
 from pytest_simgate.report.suspects import Shot
-from pytest_simgate.results.summary import (
-    FindingEntry,
-)
+from pytest_simgate.results.summary import FindingEntry
 
 MAX_REQUESTED = 40
 MAX_UNREQUESTED = 4

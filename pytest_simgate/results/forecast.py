@@ -14,11 +14,7 @@ from pytest_simgate.results.evidence import Evidence
 from pytest_simgate.results.recipe import Column, IntervalRecipe
 from pytest_simgate.results.record import Record
 from pytest_simgate.results.run_folder import RunFolder
-from pytest_simgate.results.summary import (
-    CheckEntry,
-    EstimateEntry,
-    GateEntry,
-)
+from pytest_simgate.results.summary import CheckEntry, EstimateEntry, GateEntry
 from pytest_simgate.results.table import Table
 from pytest_simgate.stats.estimate import Estimate
 from pytest_simgate.stats.prospect import Prospect

@@ -15,9 +15,7 @@ from pytest_simgate.digests import file_sha256
 from pytest_simgate.errors import SimgateError
 from pytest_simgate.json_formats import json_text, read_versioned
 from pytest_simgate.results.record import Attachment, Record
-from pytest_simgate.results.summary import (
-    Summary,
-)
+from pytest_simgate.results.summary import Summary
 
 FORMAT = 1
 SUMMARY = "summary.json"

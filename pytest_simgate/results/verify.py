@@ -16,11 +16,7 @@ from pytest_simgate.results.record import Record
 from pytest_simgate.results.recorder import MAX_TRACE_BYTES
 from pytest_simgate.results.run_folder import RunFolder
 from pytest_simgate.results.sample import Sample
-from pytest_simgate.results.summary import (
-    EstimateEntry,
-    ExactCheckEntry,
-    Summary,
-)
+from pytest_simgate.results.summary import EstimateEntry, ExactCheckEntry, Summary
 from pytest_simgate.results.table import Table
 from pytest_simgate.stats.estimate import judge
 
