@@ -6,7 +6,7 @@ PYTEST := $(BIN)/pytest -n $(WORKERS) -q
 # OpenCV needs the first two, and MuJoCo's headless videos the rest.
 DEBIAN_PACKAGES := libgl1 libglib2.0-0 libegl1 libegl-mesa0 libgl1-mesa-dri
 
-.PHONY: screen gate stress monitor preflight test lint bench setup
+.PHONY: screen gate stress monitor preflight test whole-runs trials lint bench setup
 
 screen: setup
 	$(PYTEST) suites/wrist_screen $(ARGS)
@@ -26,6 +26,12 @@ preflight: setup
 test: setup
 	$(PYTEST) tests --dist loadfile $(ARGS)
 
+whole-runs: setup
+	$(BIN)/pytest -q tests/whole_runs $(ARGS)
+
+trials: setup .venv-trials/.installed
+	.venv-trials/bin/pytest -q tests/trials $(ARGS)
+
 lint: setup
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
@@ -41,4 +47,9 @@ setup: .venv/.installed
 	.ci/debian-packages $(DEBIAN_PACKAGES)
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet -c constraints.txt -e '.[maniskill,robosuite,footage,dev]'
+	touch $@
+
+.venv-trials/.installed: pyproject.toml tests/trials/requirements.txt
+	$(PYTHON) -m venv .venv-trials
+	.venv-trials/bin/pip install --quiet -r tests/trials/requirements.txt -e .
 	touch $@

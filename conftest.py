@@ -1,8 +1,3 @@
-"""Hands fixtures/ to the suites."""
+"""Hands the twin's fixtures to suites and tests that are written by hand."""
 
-from pathlib import Path
-
-pytest_plugins = [
-    f"fixtures.{path.parent.name}.pytest_fixtures"
-    for path in sorted(Path(__file__).parent.glob("fixtures/*/pytest_fixtures.py"))
-]
+pytest_plugins = ["fixtures.so101.pytest_fixtures"]

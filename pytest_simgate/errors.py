@@ -18,16 +18,15 @@ class SetupError(SimgateError):
 
 _EXTRAS = {
     "maniskill": ("mani_skill", "sapien", "torch", "transformers", "huggingface_hub", "gymnasium"),
-    "robosuite": ("robosuite", "mujoco", "numba"),
+    "robosuite": ("robosuite", "mujoco", "numba", "gymnasium"),
 }
 
 
 def missing_extra(error: BaseException | None) -> SetupError | None:
     """The remedy, if `error` is the failed import of a package that one of our extras brings."""
-    for extra, packages in _EXTRAS.items():
-        if isinstance(error, ModuleNotFoundError) and error.name in packages:
-            return SetupError(f"{error.name} is missing: pip install 'pytest-simgate[{extra}]'")
-    return None
+    name = error.name if isinstance(error, ModuleNotFoundError) else None
+    extras = [f"'pytest-simgate[{extra}]'" for extra in _EXTRAS if name in _EXTRAS[extra]]
+    return SetupError(f"{name} is missing: pip install {' or '.join(extras)}") if extras else None
 
 
 def hide_our_frames(caught: Any) -> bool:

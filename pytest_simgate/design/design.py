@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 from pytest_simgate.errors import DesignError, unknown
 
 ONLY_LEVEL = "default"  # the arm or tier of an experiment that declares none
+DECLARED_FILM = "(the suite's)"  # a callable, which only the suite can give again
 FINAL_STAGE = "main"  # holds `Experiment.gate`s, and every case when no stage is declared
 
 

@@ -3,9 +3,10 @@
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from pytest_simgate.design.design import (
+    DECLARED_FILM,
     FINAL_STAGE,
     ONLY_LEVEL,
     Case,
@@ -22,6 +23,9 @@ from pytest_simgate.design.levels import (
     format_seeds,
 )
 from pytest_simgate.errors import DesignError, unknown
+
+if TYPE_CHECKING:
+    from pytest_simgate.design.protocol import Protocol
 
 TestFunction = TypeVar("TestFunction", bound=Callable[..., Any])
 ROLES_ATTRIBUTE = "simgate_roles"
@@ -89,7 +93,7 @@ class Experiment:
         notices: Iterable[str] = (),
         stand_in: str = "",
         policies: Iterable[str] = (),
-        film: str | None = None,
+        film: str | Callable[..., Any] | None = None,
         baseline_arms: Iterable[str] | None = None,
     ) -> None:
         self.name = checked_name("experiment", name)
@@ -113,6 +117,7 @@ class Experiment:
         self.baseline_arms = (
             [] if baseline_arms is None else chosen_levels("arm", baseline_arms, self.arms)
         )
+        self.protocol: Protocol | None = None  # that brought it
         self.final_stage = Stage(self, FINAL_STAGE, [])
         self.stages = [self.final_stage]
 
@@ -197,10 +202,21 @@ class Experiment:
         ]
         self._check(stages)
         return Design(
-            self.name, seeds, self.arms, self.tiers, stages, self.follows, self.sequential,
-            self.burned_seeds, self.budget_episodes, self.question, self.limits, self.notices,
-            self.film, self.baseline_arms,
-        )  # fmt: skip
+            self.name,
+            seeds,
+            self.arms,
+            self.tiers,
+            stages,
+            self.follows,
+            self.sequential,
+            self.burned_seeds,
+            self.budget_episodes,
+            self.question,
+            self.limits,
+            self.notices,
+            DECLARED_FILM if callable(self.film) else self.film,
+            self.baseline_arms,
+        )
 
     def _check(self, stages: list[StageDesign]) -> None:
         cells = [cell for stage in stages for cell in stage.cells]

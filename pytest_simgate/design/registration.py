@@ -107,11 +107,14 @@ def register(suite: Path, experiments: Collection[Experiment], amendment: str | 
 
 
 def _registered_folder(experiment: Experiment) -> Path | None:
-    """The nearest registered folder above the experiment's episodes function."""
-    for role in (role for role in experiment.final_stage.roles if role.kind == "case"):
-        source = Path(inspect.getfile(inspect.unwrap(role.function))).resolve()
-        return next((each for each in source.parents if (each / FILE_NAME).is_file()), None)
-    return None
+    """The nearest registered folder above the experiment's episodes function, or its protocol."""
+    if protocol := experiment.protocol:
+        source = None if protocol.is_retargeted else protocol.declared_in
+    else:
+        functions = (role.function for role in experiment.final_stage.roles if role.kind == "case")
+        source = next((Path(inspect.getfile(inspect.unwrap(each))) for each in functions), None)
+    folders = source.resolve().parents if source else ()
+    return next((each for each in folders if (each / FILE_NAME).is_file()), None)
 
 
 def _read(suite: Path) -> _Stored:
@@ -151,13 +154,16 @@ def _outline(experiment: Experiment) -> dict[str, str]:
         after = f"; after {', '.join(stage.after)}" if stage.after else ""
         outline[f"stage {stage.name}"] = f"{cells}; {stage.seed_count} seeds{after}"
     outline |= _imported_constants(experiment)
+    if experiment.protocol is experiment:
+        outline |= experiment.protocol.terms
     return {key: text for key, text in outline.items() if text}
 
 
 def _imported_constants(experiment: Experiment) -> dict[str, str]:
     """Plain values that gates import under upper-case names, since a margin may live elsewhere."""
     roles = (role for stage in experiment.stages for role in stage.roles)
-    functions = (inspect.unwrap(role.function) for role in roles)
+    brought = experiment.protocol.tests.values() if experiment.protocol else ()
+    functions = (inspect.unwrap(role.function) for role in roles if role.function not in brought)
     constants = {}
     for file, names in {inspect.getfile(each): each.__globals__ for each in functions}.items():
         for node in ast.parse(Path(file).read_bytes()).body:

@@ -7,7 +7,7 @@ import numpy as np
 from PIL import Image, ImageOps
 
 from pytest_simgate.honesty.poses import Pose, poses
-from pytest_simgate.rollout.observation import Array
+from pytest_simgate.rollout.observation import Array, as_uint8
 
 Encoder = Callable[[Array], Array]  # a batch of uint8 RGB frames, to a row for each
 NEIGHBOURS = 5
@@ -39,6 +39,6 @@ class Judge:
         return self._references[phase]
 
     def _feature(self, frame: Array) -> Array:
-        square = np.array(ImageOps.fit(Image.fromarray(frame), (FRAME_PX, FRAME_PX)))
+        square = np.array(ImageOps.fit(Image.fromarray(as_uint8(frame)), (FRAME_PX, FRAME_PX)))
         feature = np.asarray(self._encoder(square[None]), float).ravel()
         return feature / (np.linalg.norm(feature) or 1)

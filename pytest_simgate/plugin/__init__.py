@@ -3,6 +3,7 @@
 Under xdist, workers collect and run while the controller keeps the ledger. A serial run does both.
 """
 
+import os
 from collections.abc import Generator
 from types import FunctionType
 from typing import Any
@@ -16,12 +17,27 @@ __all__ = ["pytest_addoption"]
 CHANNEL = "simgate_channel"
 COLLECTOR = "simgate-collector"
 CONTROLLER = "simgate-controller"
+FINDER = "simgate-finder"
 _REPLACEMENT = "simgate_replacement"
+
+# A protocol is declared as its module is imported, with no fixture to hand it the options.
+RUNNING: list[pytest.Config] = []
+
+pytest.register_assert_rewrite("pytest_simgate.protocols")
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_load_initial_conftests() -> None:
+    if os.environ.get("MUJOCO_GL"):  # then merely importing ManiSkill or MuJoCo opens OpenGL
+        from pytest_simgate.sims.vulkan import preload_driver
+
+        preload_driver()
 
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_cmdline_main(config: pytest.Config) -> int | None:
-    if not config.option.simgate_baseline or hasattr(config, "workerinput"):
+    only_looks = config.pluginmanager.has_plugin(FINDER)
+    if not config.option.simgate_baseline or hasattr(config, "workerinput") or only_looks:
         return None
     from pytest_simgate.plugin.baseline import Comparison, run_from_base
     from pytest_simgate.plugin.settings import usage_errors
@@ -34,6 +50,13 @@ def pytest_cmdline_main(config: pytest.Config) -> int | None:
 def pytest_pycollect_makeitem(
     collector: pytest.Module, name: str, obj: object
 ) -> Generator[None, Any, Any]:
+    if protocols := _protocols_in(obj):
+        from pytest_simgate.plugin.protocol_node import protocol_node
+
+        yield
+        return [node for each in protocols if (node := protocol_node(collector, each))]
+    if isinstance(obj, staticmethod):
+        obj = obj.__func__
     if not (isinstance(obj, FunctionType) and hasattr(obj, "simgate_roles")):
         return (yield)
     from pytest_simgate.plugin.collection import Collector
@@ -48,6 +71,12 @@ def pytest_pycollect_makeitem(
     return items
 
 
+def _protocols_in(obj: Any) -> list[Any]:
+    """A name may be bound to one protocol, or to a list or dict of them."""
+    members = obj.values() if type(obj) is dict else obj if type(obj) in (list, tuple) else [obj]
+    return [each for each in members if getattr(type(each), "is_simgate_protocol", None) is True]
+
+
 @pytest.hookimpl(optionalhook=True)
 def pytest_configure_node(node: Any) -> None:
     node.workerinput[CHANNEL] = node.gateway.newchannel()
@@ -56,6 +85,14 @@ def pytest_configure_node(node: Any) -> None:
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_configure(config: pytest.Config) -> None:
+    RUNNING.append(config)
+    config.add_cleanup(lambda: RUNNING.remove(config))
+    option = config.option
+    if option.simgate_env or option.simgate_env_kwargs or option.simgate_env_switch:
+        from pytest_simgate.plugin.settings import Settings, usage_errors
+
+        with usage_errors():  # now, and not as a traceback from the suite that first reads them
+            Settings.of(config)
     if getattr(config, "workerinput", {}).get(_REPLACEMENT):
         config.option.clean_alluredir = False  # or it would wipe the results so far
 

@@ -10,12 +10,15 @@ import signal
 import subprocess
 import sys
 import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
 import pytest
 
 from pytest_simgate.errors import SimgateError
+from pytest_simgate.importing import import_path_of
 from pytest_simgate.results import seal
 from pytest_simgate.results.provenance import git
 from pytest_simgate.results.run_folder import SUMMARY, RunFolder
@@ -44,15 +47,10 @@ class Comparison:
 
 def run_from_base(config: pytest.Config) -> int:
     given, root = config.option.simgate_baseline, config.rootpath.resolve()
-    if not (top := git(root, "rev-parse", "--show-toplevel")):
-        raise SimgateError(f"--simgate-baseline needs git, and {root} to be in a git checkout")
     folder = config.invocation_params.dir / given
     is_stored = (folder / SUMMARY).is_file()
-    commit = _resolve(root, _tested_commit(RunFolder(folder)) if is_stored else given)
-    with tempfile.TemporaryDirectory(prefix="simgate-base-") as scratch:
-        export = Path(scratch).resolve() / "tree"
-        _export(Path(top), commit, export)
-        base_root = export / root.relative_to(top)
+    ref = _tested_commit(RunFolder(folder)) if is_stored else given
+    with checked_out(root, ref) as (commit, base_root):
         comparison = Comparison(
             commit, str(base_root), str(root), str(folder) if is_stored else None
         )
@@ -60,7 +58,11 @@ def run_from_base(config: pytest.Config) -> int:
         child = subprocess.Popen(
             [sys.executable, "-c", _START, str(base_root), *arguments],
             cwd=config.invocation_params.dir,
-            env=os.environ | {_VARIABLE: json.dumps(asdict(comparison))},
+            env=os.environ
+            | {
+                _VARIABLE: json.dumps(asdict(comparison)),
+                "PYTHONPATH": import_path_of(base_root, root),
+            },
         )
         # Ctrl-C reaches the child too, which needs time to write its run folder.
         handler = signal.signal(signal.SIGINT, signal.SIG_IGN)
@@ -68,6 +70,18 @@ def run_from_base(config: pytest.Config) -> int:
             return child.wait()
         finally:
             signal.signal(signal.SIGINT, handler)
+
+
+@contextmanager
+def checked_out(root: Path, ref: str) -> Iterator[tuple[str, Path]]:
+    """The commit, and `root` as it has it, in a temporary folder."""
+    if not (top := git(root, "rev-parse", "--show-toplevel")):
+        raise SimgateError(f"--simgate-baseline needs git, and {root} to be in a git checkout")
+    commit = _resolve(root, ref)
+    with tempfile.TemporaryDirectory(prefix="simgate-base-") as scratch:
+        export = Path(scratch).resolve() / "tree"
+        _export(Path(top), commit, export)
+        yield commit, export / root.relative_to(top)
 
 
 def _tested_commit(folder: RunFolder) -> str:

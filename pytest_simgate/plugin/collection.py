@@ -7,6 +7,7 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cached_property
+from pathlib import Path
 from typing import Any
 
 import pytest
@@ -18,7 +19,7 @@ from pytest_simgate.errors import DesignError, SimgateError
 from pytest_simgate.plugin import control_items, fixtures
 from pytest_simgate.plugin.plan import CONDITION_PHASE, Plan, Step, case_phase, judging_phase
 from pytest_simgate.plugin.runner import Runner
-from pytest_simgate.plugin.settings import Settings, usage_errors
+from pytest_simgate.plugin.settings import Settings, is_stochastic, usage_errors
 from pytest_simgate.plugin.side_run import is_side_run
 from pytest_simgate.results.summary import Rerun
 
@@ -81,19 +82,21 @@ class Collector:
                 design = self._designs[role.stage.experiment.name]
                 cases += [case for stage in design.stages for case in design.cases(stage)]
                 prefix = f"{design.name}-" if shared else ""
-                function_id = metafunc.definition.nodeid
-                if not self._settings.comparison:  # whose root is a temporary folder
-                    path = os.path.relpath(
-                        metafunc.definition.path, self._config.invocation_params.dir
-                    )
-                    function_id = f"{path}::{function_id.partition('::')[2]}"
-                self._case_ids[design.name] = f"{function_id}[{prefix}"
+                self._case_ids[design.name] = f"{self._typed_id(metafunc.definition)}[{prefix}"
             ids = [f"{case.experiment}-{case.label}" if shared else case.label for case in cases]
             metafunc.parametrize("case", cases, ids=ids)
         elif shared:
             metafunc.fixturenames.append(_ROLE_PARAMETER)
             ids = [role.stage.key.removesuffix("/main").replace("/", "-") for role in roles]
             metafunc.parametrize(_ROLE_PARAMETER, roles, ids=ids)
+
+    def _typed_id(self, node: pytest.Item) -> str:
+        """As the user would type it. A comparison runs from a temporary copy of their files."""
+        path = node.path
+        if comparison := self._settings.comparison:
+            path = Path(comparison.candidate_root, path.relative_to(comparison.base_root))
+        relative = os.path.relpath(path, self._config.invocation_params.dir)
+        return f"{relative}::{node.nodeid.partition('::')[2]}"
 
     def remember(self, items: list[pytest.Function]) -> None:
         for item in items:
@@ -161,9 +164,12 @@ class Collector:
             # A tier at a time keeps one policy loaded; leaders go first so followers rarely wait.
             design = self._designs[case.experiment]
             return (
-                rank[step.stage], step.phase, design.tiers.index(case.tier),
-                case.arm in design.follows, seed_order[design.name][case.seed],
-            )  # fmt: skip
+                rank[step.stage],
+                step.phase,
+                design.tiers.index(case.tier),
+                case.arm in design.follows,
+                seed_order[design.name][case.seed],
+            )
 
         return {item: planned[item] for item in sorted(planned, key=position)}
 
@@ -218,9 +224,9 @@ class Collector:
             list(planned.values()),
             deselected,
             exploratory=settings.seeds is not None,
-            repeatable=not settings.stochastic_policies,
+            repeatable=not any(map(is_stochastic, settings.specs(self._experiments.values()))),
             rerun=Rerun(self._case_ids, settings.arguments),
             registrations=registrations,
-            provenance=settings.provenance(self._config.rootpath),
+            provenance=settings.provenance(self._experiments.values()),
             side_run=is_side_run(self._config),
         )

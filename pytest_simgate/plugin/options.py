@@ -45,6 +45,21 @@ def pytest_addoption(parser: pytest.Parser) -> None:
         help="The encoder that scores honesty: a model's name or folder, or module:callable.",
     )
     add(
+        "--simgate-env",
+        metavar="MODULE:ID",
+        action="append",
+        default=[],
+        help="Run the wrist screen, the renderer gate or the preflight on this task instead.",
+    )
+    add("--simgate-env-kwargs", metavar="JSON", help="Arguments to build each --simgate-env with.")
+    add(
+        "--simgate-env-switch",
+        metavar="NAME=JSON",
+        action="append",
+        default=[],
+        help="For the preflight: further arguments, which must change what the task gives.",
+    )
+    add(
         "--simgate-reason",
         metavar="GATE=TEXT",
         action="append",

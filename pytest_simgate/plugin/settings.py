@@ -1,9 +1,10 @@
 """The options, parsed and checked against the experiments they apply to."""
 
+import os
 import sys
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from importlib.machinery import PathFinder
 from pathlib import Path
 from typing import Any
@@ -13,16 +14,27 @@ import pytest
 from pytest_simgate.design.design import Design
 from pytest_simgate.design.experiment import Experiment
 from pytest_simgate.design.levels import format_seeds, parse_seeds
+from pytest_simgate.design.protocol import Protocol
+from pytest_simgate.digests import file_sha256
 from pytest_simgate.errors import DesignError, SimgateError, unknown
+from pytest_simgate.plugin import RUNNING
 from pytest_simgate.plugin.baseline import Comparison
+from pytest_simgate.plugin.env_options import EnvOptions
 from pytest_simgate.results import provenance
 from pytest_simgate.sims.vulkan import driver_description
 
 # These change how a run is kept or judged. Any other --simgate-* option, a suite's own included,
 # may change its episodes, so it goes into the provenance and into rerun commands.
 _HANDLED_APART = (
-    "dir", "require_gates", "resume", "reason", "baseline", "seeds", "policy", "reference",
-)  # fmt: skip
+    "dir",
+    "require_gates",
+    "resume",
+    "reason",
+    "baseline",
+    "seeds",
+    "policy",
+    "reference",
+)
 
 
 @contextmanager
@@ -35,32 +47,51 @@ def usage_errors() -> Iterator[None]:
 
 @dataclass(frozen=True)
 class Settings:
-    seeds: list[int] | None
-    policies: dict[str, str]
-    stochastic_policies: list[str]
-    reference: Path | None
-    reasons: dict[str, str]
-    comparison: Comparison | None
-    other_options: dict[str, Any]
+    """The one way in which options reach code: as `simgate.options()`, or `simgate_settings`."""
+
+    root: Path = field(default_factory=Path.cwd)
+    seeds: list[int] | None = None
+    policies: dict[str, str] = field(default_factory=dict)
+    reference: Path | None = None
+    encoder: str | None = None
+    monitor_limits: Path | None = None
+    envs: EnvOptions = field(default_factory=EnvOptions)
+    reasons: dict[str, str] = field(default_factory=dict)
+    baseline: str | None = None
+    comparison: Comparison | None = None
+    other_options: dict[str, Any] = field(default_factory=dict)
 
     @classmethod
     def of(cls, config: pytest.Config) -> "Settings":
-        option = config.option
+        option, here = config.option, config.invocation_params.dir
         policies = _assignments("--simgate-policy", "NAME=SPEC", option.simgate_policy)
-        reference = option.simgate_reference
+        for spec in policies.values():
+            is_stochastic(spec)
+        reference, limits = option.simgate_reference, os.environ.get("SIMGATE_MONITOR_LIMITS")
         return cls(
-            None if option.simgate_seeds is None else parse_seeds(option.simgate_seeds),
-            policies,
-            [name for name, spec in policies.items() if _is_stochastic(spec)],
-            reference and (config.invocation_params.dir / reference).resolve(),
-            _assignments("--simgate-reason", "GATE=TEXT", option.simgate_reason),
-            Comparison.current(config),
-            {
+            root=config.rootpath,
+            seeds=None if option.simgate_seeds is None else parse_seeds(option.simgate_seeds),
+            policies=policies,
+            reference=reference and (here / reference).resolve(),
+            encoder=option.simgate_encoder,
+            monitor_limits=here / limits if limits else None,
+            envs=EnvOptions.parse(
+                option.simgate_env, option.simgate_env_kwargs, option.simgate_env_switch
+            ),
+            reasons=_assignments("--simgate-reason", "GATE=TEXT", option.simgate_reason),
+            baseline=option.simgate_baseline,
+            comparison=Comparison.current(config),
+            other_options={
                 f"--{name.replace('_', '-')}": value if value is True else _texts(value)
                 for name, value in vars(option).items()
                 if name.startswith("simgate_") and value and name[8:] not in _HANDLED_APART
             },
         )
+
+    def specs(self, experiments: Collection[Experiment]) -> list[str]:
+        """Of every policy that the run loads by name."""
+        declared = (spec for each in _protocols(experiments) for spec in each.policy_specs)
+        return list(dict.fromkeys([*self.policies.values(), *declared]))
 
     def check(self, experiments: Collection[Experiment]) -> None:
         """Refuse an option that would silently do nothing."""
@@ -81,6 +112,11 @@ class Settings:
             raise DesignError(f"--simgate-reference: {self.reference} does not exist")
         if self.comparison and not any(each.baseline_arms for each in experiments):
             raise DesignError("no collected experiment has baseline_arms: drop --simgate-baseline")
+        if self.envs.names and not any(each.is_retargeted for each in _protocols(experiments)):
+            raise DesignError(
+                "--simgate-env is for the wrist screen, the renderer gate and the preflight, and "
+                "none of them was collected: give this suite its task in its own file"
+            )
 
     def require_baseline(self, experiments: Collection[Experiment]) -> None:
         """A tree compared with itself would always be green."""
@@ -90,31 +126,28 @@ class Settings:
                 "add --simgate-baseline origin/main, or another git ref"
             )
 
-    def provenance(self, root: Path) -> dict[str, Any]:
-        code = provenance.code_hashes(root)
+    def provenance(self, experiments: Collection[Experiment]) -> dict[str, Any]:
+        policies = [spec for spec in self.specs(experiments) if "://" not in spec]
+        tasks = [name for each in _protocols(experiments) for name in each.imports]
+        code = provenance.code_hashes(self.root)
+        code |= _package_code(policies, installed_too=True) | _package_code(
+            tasks, installed_too=False
+        )
         found: dict[str, Any] = {
             **provenance.machine(),
             "graphics_driver": driver_description(),
             "policies": self.policies,
             "reference": self.reference and provenance.listing(self.reference),
             "options": self.other_options,
-            "code": code | self._policy_code(),
+            "code": code,
         }
+        if self.monitor_limits and self.monitor_limits.is_file():
+            found["monitor_limits"] = file_sha256(self.monitor_limits)
         if self.comparison:
             tops = {name.partition("/")[0] for name in code}
             candidate_code = provenance.hashes_under(Path(self.comparison.candidate_root), tops)
             found |= {"baseline": self.comparison.commit, "candidate_code": candidate_code}
         return found
-
-    def _policy_code(self) -> dict[str, str]:
-        """The files of the user's own policies, which are imported only when an episode starts."""
-        hashes: dict[str, str] = {}
-        for spec in (each for each in self.policies.values() if "://" not in each):
-            package = spec.partition(":")[0].partition(".")[0]
-            if found := PathFinder.find_spec(package, [*sys.path, str(Path.cwd())]):
-                for place in map(Path, found.submodule_search_locations or [str(found.origin)]):
-                    hashes |= provenance.hashes_under(place.parent, [place.name])
-        return hashes
 
     def design(self, experiment: Experiment) -> Design:
         """The experiment as this run does it, with what its reader must know about that."""
@@ -126,7 +159,7 @@ class Settings:
         for name in experiment.policies:
             if name in self.policies:
                 notices.append(f"The policy {name} is replaced by {self.policies[name]}.")
-            if name in self.stochastic_policies:
+            if name in self.policies and is_stochastic(self.policies[name]):
                 notices.append(f"{name} is declared stochastic, so pairing is not exact.")
         return replace(design, notices=notices)
 
@@ -146,6 +179,27 @@ class Settings:
         ]
 
 
+def options() -> Settings:
+    """The --simgate-* options of the pytest run that is going on, or their defaults."""
+    return Settings.of(RUNNING[-1]) if RUNNING else Settings()
+
+
+def _protocols(experiments: Collection[Experiment]) -> list[Protocol]:
+    return list(dict.fromkeys(each.protocol for each in experiments if each.protocol))
+
+
+def _package_code(names: list[str], *, installed_too: bool) -> dict[str, str]:
+    """The files behind each `module:member`, which is imported only when an episode starts."""
+    hashes: dict[str, str] = {}
+    for package in {name.partition(":")[0].partition(".")[0] for name in names}:
+        found = PathFinder.find_spec(package, [*sys.path, str(Path.cwd())])
+        places = found.submodule_search_locations or [str(found.origin)] if found else []
+        for place in map(Path, places):
+            if installed_too or not place.is_relative_to(sys.prefix):
+                hashes |= provenance.hashes_under(place.parent, [place.name])
+    return hashes
+
+
 def _texts(value: object) -> list[str]:
     return [str(each) for each in (value if isinstance(value, list) else [value])]
 
@@ -158,7 +212,7 @@ def _assignments(option: str, form: str, texts: list[str]) -> dict[str, str]:
     return assigned
 
 
-def _is_stochastic(spec: str) -> bool:
+def is_stochastic(spec: str) -> bool:
     """Parsing also refuses a key written into a URL, before the spec is shown or stored."""
     from pytest_simgate.rollout.policies.spec import parse_spec
 

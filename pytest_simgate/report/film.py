@@ -5,16 +5,20 @@ import json
 import pkgutil
 import sys
 import textwrap
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from functools import cache
 from itertools import islice
 from pathlib import Path
 from time import monotonic
+from typing import Any
 
+import av
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
-from pytest_simgate.design.design import Case
-from pytest_simgate.errors import DesignError, SetupError, SimgateError
+from pytest_simgate.design.design import DECLARED_FILM, Case
+from pytest_simgate.errors import DesignError, SimgateError
+from pytest_simgate.plugin.discovery import declared_experiment
 from pytest_simgate.report import palette
 from pytest_simgate.report.run import Run
 from pytest_simgate.report.suspects import Shot, first_divergent_tick, load_trace
@@ -36,14 +40,7 @@ class _Panel:
         self.trace = load_trace(run, case)
         if trace_sha256(self.trace) != run.trace_sha256(case):
             raise RunFolderError(f"the trace of {case} is not the recorded one: restore the run")
-        spec = run.designs[case.experiment].film or ""
-        try:
-            film = pkgutil.resolve_name(spec)
-        except (ImportError, AttributeError, ValueError) as error:
-            raise DesignError(
-                f"cannot load film={spec!r} ({error}): run from the project's root, "
-                "with the suite's extras installed"
-            ) from error
+        spec, film = run.designs[case.experiment].film, _film(run, case.experiment)
         self.fps: int = round(getattr(film, "fps", DEFAULT_FPS))
         # Copied, since a renderer may reuse its buffer.
         frames = [np.array(frame) for frame in islice(film(case, self.trace), MAX_FRAMES + 1)]
@@ -51,7 +48,7 @@ class _Panel:
             frame.dtype != np.uint8 or frame.shape != (*frames[0].shape[:2], 3) for frame in frames
         ):
             raise DesignError(
-                f"{spec} must yield 1 to {MAX_FRAMES} equally spaced uint8 frames of one "
+                f"the film {spec} must yield 1 to {MAX_FRAMES} equally spaced uint8 frames of one "
                 "height × width × 3: for a long episode, yield every few ticks"
             )
         self.frames = frames
@@ -89,6 +86,27 @@ class _Panel:
         return panel
 
 
+@cache
+def _film(run: Run, experiment: str) -> Callable[..., Iterable[Any]]:
+    """The function that the run names, or else the one that its suite now declares."""
+    spec, rerun = run.designs[experiment].film or "", run.summary.rerun
+    try:
+        return pkgutil.resolve_name(spec)
+    except (ImportError, AttributeError, ValueError) as error:
+        cause: Exception = error
+    try:
+        suite = rerun.case_ids[experiment].partition("::")[0]
+        declared = declared_experiment(suite, experiment, rerun.arguments).film
+        if callable(declared):
+            return declared
+    except DesignError as error:
+        cause = error if spec == DECLARED_FILM else cause
+    raise DesignError(
+        f"cannot load film={spec!r} ({cause}): run from the project's root, "
+        "with the suite's extras installed"
+    ) from cause
+
+
 def video(run: Run, shot: Shot) -> bytes:
     """WebM of the cases side by side. The shorter episode holds its last frame."""
     panels = [_Panel(run, case) for case in shot]
@@ -111,10 +129,6 @@ def _side_by_side(panels: list[_Panel]) -> Iterator[Image.Image]:
 
 def _encode(frames: Iterable[Image.Image], fps: int) -> bytes:
     """VP9, since some Chromium and Firefox builds ship without H.264."""
-    try:
-        import av
-    except ImportError:
-        raise SetupError("videos need PyAV: run `pip install av`") from None
     body = io.BytesIO()
     with av.open(body, "w", format="webm") as container:
         options = {"deadline": "realtime", "cpu-used": "8", "crf": "36", "b": "0"}

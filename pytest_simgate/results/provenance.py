@@ -33,7 +33,15 @@ PACKAGES = (
 # Larger files are told apart by size and date, so that a folder of checkpoints starts quickly.
 MAX_HASHED_BYTES = 64 * 2**20
 MACHINE_TYPE = ("cpu", "graphics_driver")
-BASE_MUST_MATCH = ("code", "versions", "policies", "reference", "options", *MACHINE_TYPE)
+BASE_MUST_MATCH = (
+    "code",
+    "versions",
+    "policies",
+    "reference",
+    "options",
+    "monitor_limits",
+    *MACHINE_TYPE,
+)
 MUST_MATCH = (*BASE_MUST_MATCH, "candidate_code")
 
 

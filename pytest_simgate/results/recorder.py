@@ -83,15 +83,15 @@ class Recorder:
             self._refuse(f"the trace is over {MAX_TRACE_BYTES >> 20} MiB: leave frames out of it")
         self.arrays = arrays
 
-    def episode(self, episode: Recordable) -> None:
-        """Record an episode's metrics, its trace and the name of its task, if it has one."""
+    def episode(self, episode: Recordable, **arrays: ArrayLike) -> None:
+        """Record an episode's metrics, its trace with any further arrays, and its task's name."""
         __tracebackhide__ = True
         task, trace = episode.task, episode.trace
         if not isinstance(task, str):
             self._refuse(f"the episode's task is a {type(task).__name__}: give the task's name")
         if lacking := [name for name in ("states", "actions") if name not in trace]:
             self._refuse(f"the episode's trace has no {lacking[0]}: it needs states and actions")
-        self.trace(**trace)
+        self.trace(**trace, **arrays)
         self.task = str(task) or None  # xdist cannot send a subclass of str
         self(**episode.metrics)
 

@@ -159,6 +159,7 @@ class _OptionalProvenance(TypedDict, total=False):
 
     baseline: str
     candidate_code: dict[str, str]
+    monitor_limits: str
 
 
 class Provenance(_OptionalProvenance):

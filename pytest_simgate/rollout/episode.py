@@ -4,11 +4,12 @@ from collections import deque
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from time import perf_counter
-from typing import Protocol
+from typing import Any, Protocol
 
 import numpy as np
 
-from pytest_simgate.rollout.observation import Array, Observation
+from pytest_simgate.errors import DesignError
+from pytest_simgate.rollout.observation import Array, Observation, settle_frames
 
 # One action or a chunk of them. A policy with memory also has `reset(seed)`.
 Policy = Callable[[Observation], Array]
@@ -17,6 +18,8 @@ Feed = Callable[[Observation], Observation]
 
 
 class Simulator(Protocol):
+    """What the episode loop drives. docs/tasks.md lists the members that it may have as well."""
+
     def reset(self, seed: int) -> None:
         """Start an episode that depends on the seed alone, not on earlier episodes."""
 
@@ -26,10 +29,10 @@ class Simulator(Protocol):
         """Advance one control tick, and say whether the episode is over."""
 
     def state(self) -> Array:
-        """A fresh flat copy of the physical state, enough to render this tick again."""
+        """A fresh flat copy of the physical state."""
 
 
-class Plan:
+class ActionQueue:
     """The policy's queued actions, refilled from a fresh observation when they run out."""
 
     def __init__(self, simulator: Simulator, policy: Policy, feeds: Sequence[Feed]) -> None:
@@ -58,7 +61,7 @@ class Plan:
 
 
 # Stands between policy and simulator, and gives each tick's action. It may have `reset(seed)`.
-Supervisor = Callable[[Plan], Array]
+Supervisor = Callable[[ActionQueue], Array]
 
 
 @dataclass(frozen=True)
@@ -67,6 +70,8 @@ class Episode:
     actions: Array
     replan_s: Sequence[float]  # wall time of each replan: rendering, feeds and inference
     chunks: Mapping[int, Array] = field(default_factory=dict)  # the policy's answers, by tick
+    metrics: Mapping[str, Any] = field(default_factory=dict)  # what a Task measured
+    task: str = ""  # the Task's name
 
     @property
     def trace(self) -> dict[str, Array]:
@@ -76,26 +81,42 @@ class Episode:
 
 def run_episode(
     simulator: Simulator,
-    policy: Policy,
+    policy: Policy | str,
     seed: int,
     *,
-    max_ticks: int,
+    max_ticks: int | None = None,
     feeds: Sequence[Feed] = (),
-    supervisor: Supervisor = Plan.next_action,
+    supervisor: Supervisor = ActionQueue.next_action,
 ) -> Episode:
-    """Run one episode, asking the policy again whenever its last chunk is used up."""
+    """Run one episode, asking the policy again whenever its last chunk is used up.
+
+    `simulator` may be a Task, which brings its own `max_ticks` and fills the episode's `metrics`.
+    `policy` may be a spec, which is loaded once per process.
+    """
+    if isinstance(policy, str):
+        from pytest_simgate.rollout.policies.load import shared_policy
+
+        policy = shared_policy(policy)
+    max_ticks = getattr(simulator, "max_ticks", None) if max_ticks is None else max_ticks
+    if max_ticks is None:
+        raise DesignError("this simulator declares no time limit: give max_ticks")
+
+    settle_frames()
     simulator.reset(seed)
     for part in (policy, *feeds, supervisor):
         if hasattr(part, "reset"):
             part.reset(seed)
-    plan = Plan(simulator, policy, feeds)
+
+    queue = ActionQueue(simulator, policy, feeds)
     states, actions = [simulator.state()], []
     for tick in range(max_ticks):
-        plan.tick = tick
-        action = supervisor(plan)
+        queue.tick = tick
+        action = supervisor(queue)
         actions.append(action)
+        settle_frames()
         over = simulator.step(action)
         states.append(simulator.state())
         if over:
             break
-    return Episode(np.array(states), np.array(actions), plan.replan_s, plan.chunks)
+    episode = Episode(np.array(states), np.array(actions), queue.replan_s, queue.chunks)
+    return simulator.measured(episode) if hasattr(simulator, "measured") else episode

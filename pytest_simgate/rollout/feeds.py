@@ -2,11 +2,11 @@
 
 import zlib
 from collections import defaultdict
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 
 import numpy as np
-from scipy.ndimage import gaussian_filter
 
 from pytest_simgate.errors import unknown
 from pytest_simgate.rollout.observation import Array, Frames, Observation
@@ -33,11 +33,12 @@ class CameraFeed:
 class Blackout(CameraFeed):
     """A black frame. The camera renders once, to learn its size."""
 
-    _shape: tuple[int, ...] | None = None
+    _black: Array | None = None
 
     def frame(self, observation: Observation) -> Array:
-        self._shape = self._shape or super().frame(observation).shape
-        return np.zeros(self._shape, np.uint8)
+        if self._black is None:
+            self._black = np.zeros_like(super().frame(observation))
+        return self._black.copy()
 
 
 class Freeze(CameraFeed):
@@ -70,17 +71,33 @@ class ArmBlur(CameraFeed):
         self.coverage = []
 
     def frame(self, observation: Observation) -> Array:
+        if self.camera not in observation.arm_masks:
+            raise unknown("masked camera", self.camera, observation.arm_masks)
         frame, mask = super().frame(observation).copy(), observation.arm_masks[self.camera]
         self.coverage.append(float(mask.mean()))
         if mask.any():
+            from scipy.ndimage import gaussian_filter  # slow to import
+
             sigma_px = self._sigma_px_at_640 * frame.shape[1] / 640
             rows, columns = np.flatnonzero(mask.any(axis=1)), np.flatnonzero(mask.any(axis=0))
             box = np.s_[rows[0] : rows[-1] + 1, columns[0] : columns[-1] + 1]
             inside = mask[box]
             layers = np.dstack([frame[box] * inside[..., None], inside]).astype(np.float32)
             blurred = gaussian_filter(layers, (sigma_px, sigma_px, 0), mode="constant")[inside]
-            frame[box][inside] = np.rint(blurred[:, :3] / blurred[:, 3:])
+            colours = blurred[:, :3] / blurred[:, 3:]
+            frame[box][inside] = colours if frame.dtype.kind == "f" else np.rint(colours)
         return frame
+
+
+class Redraw(CameraFeed):
+    """The frame as `draw(camera)` gives it, so that only this camera can carry an effect."""
+
+    def __init__(self, camera: str, draw: Callable[[str], Array]) -> None:
+        super().__init__(camera)
+        self._draw = draw
+
+    def frame(self, observation: Observation) -> Array:
+        return self._draw(self.camera)
 
 
 class Witness:

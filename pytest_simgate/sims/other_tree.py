@@ -1,34 +1,69 @@
 """A simulator built from another checkout's code, in a child process, so two versions can meet."""
 
 import multiprocessing
+import os
+import pickle
 import subprocess
 import sys
-from collections.abc import Sequence
-from functools import partial
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
 from pytest_simgate.errors import SetupError, SimgateError
-from pytest_simgate.rollout.observation import Array, Frames, Observation
+from pytest_simgate.importing import import_path_of
+from pytest_simgate.rollout.episode import Episode
+from pytest_simgate.rollout.observation import Array, Frames, Observation, settle_frames
 
 _SERVER = Path(__file__).with_name("other_tree_server.py")
 
 
 class TreeSimulator:
-    """`factory` is `module:callable` in the tree at `root`, and returns a Simulator.
+    """`factory` is `module:callable` in the tree at `root`, and returns a Simulator or a Task.
 
-    `observe_at` and `render_time_s` need that simulator to have `observe_at(state)`.
+    It is called with `arguments`. Nothing is imported from `other_root`, the tree it is compared
+    with, wherever an editable install or PYTHONPATH points.
     """
 
-    def __init__(self, root: Path | str, factory: str) -> None:
-        self._root, self._factory = root, factory
+    def __init__(
+        self,
+        root: Path | str,
+        factory: str,
+        arguments: Sequence[object] = (),
+        *,
+        other_root: Path | str | None = None,
+    ) -> None:
+        self._root, self._other_root = Path(root), other_root and Path(other_root)
+        self._factory, self._arguments = factory, tuple(arguments)
         self._child: subprocess.Popen[bytes] | None = None
         self._start()
 
+    @cached_property
+    def _offers(self) -> dict[str, Any]:
+        return self._ask("offers")
+
+    @property
+    def max_ticks(self) -> int | None:
+        return self._offers["max_ticks"]
+
+    @property
+    def control_hz(self) -> float:
+        return self._offers["control_hz"]
+
+    @property
+    def observe_at(self) -> Callable[[Array], Observation]:
+        """Present only if that tree's simulator has it."""
+        if not self._offers["observe_at"]:
+            raise AttributeError("that tree's simulator has no observe_at(state)")
+        return self._observation
+
     def reset(self, seed: int) -> None:
+        settle_frames()
         self._state: Array = self._ask("reset", seed)
 
     def step(self, action: Array) -> bool:
+        settle_frames()
         over, self._state = self._ask("step", action)
         return bool(over)
 
@@ -38,12 +73,18 @@ class TreeSimulator:
     def observe(self) -> Observation:
         return self._observation(None)
 
-    def observe_at(self, state: Array) -> Observation:
-        return self._observation(state)
+    def picture(self) -> Array | None:
+        return self._ask("picture")
 
-    def render_time_s(self, states: Sequence[Array]) -> float:
-        """Wall time to pose at each state and render every camera, measured in the child."""
-        return float(self._ask("render_time_s", states))
+    def measured(self, episode: Episode) -> Episode:
+        metrics, task = self._ask("measure", vars(episode))
+        return replace(episode, metrics=metrics, task=task)
+
+    def drawn_step_s(self, action: Array) -> tuple[float, bool]:
+        """Wall time in the child to step and draw every camera, and whether the episode ended."""
+        settle_frames()
+        time_s, over, self._state = self._ask("drawn_step_s", action)
+        return time_s, over
 
     def close(self) -> None:
         if self._child:
@@ -53,32 +94,40 @@ class TreeSimulator:
             self._child = None
 
     def _observation(self, state: Array | None) -> Observation:
+        settle_frames()  # the child holds one observation at a time
         fields = self._ask("observe", state)
         for kind in ("images", "arm_masks"):
             fields[kind] = Frames(
                 {name: partial(self._ask, "frame", kind, name) for name in fields[kind]}
             )
-        return Observation(**fields)
+        has_source, numbers = fields.pop("has_source"), fields.pop("numbers")
+        source = _RemoteSource(self._ask, numbers) if has_source else None
+        return Observation(**fields, source=source)
 
     def _start(self) -> None:
         """Does not wait, so that several trees can load at once."""
         self._connection, theirs = multiprocessing.Pipe()
+        search = import_path_of(self._root, self._other_root or self._root)
+        environment = {
+            name: value for name, value in os.environ.items() if name != "PYTEST_ADDOPTS"
+        }
         with theirs:
-            command: list[Path | str] = [
-                sys.executable,
-                _SERVER,
-                self._root,
-                self._factory,
-                str(theirs.fileno()),
-            ]
-            self._child = subprocess.Popen(command, cwd=self._root, pass_fds=[theirs.fileno()])
+            self._child = subprocess.Popen(
+                [sys.executable, _SERVER, str(theirs.fileno())],
+                cwd=self._root,
+                env=environment | {"PYTHONPATH": search},
+                pass_fds=[theirs.fileno()],
+            )
+        roots = str(self._root), str(self._other_root or "")
+        self._connection.send_bytes(pickle.dumps((*roots, self._factory, self._arguments)))
 
     def _ask(self, *request: object) -> Any:
         if not self._child:
             self._start()
         try:
-            self._connection.send(request)
-            status, answer = self._connection.recv()
+            # Not `send`, through which torch would move tensors into shared memory.
+            self._connection.send_bytes(pickle.dumps(request))
+            status, answer = pickle.loads(self._connection.recv_bytes())
         except (EOFError, OSError):
             self.close()
             raise SimgateError(f"the simulator from {self._root} crashed") from None
@@ -90,3 +139,16 @@ class TreeSimulator:
         if status == "raised":
             raise SimgateError(f"the simulator from {self._root} raised:\n{answer}")
         return answer
+
+
+class _RemoteSource:
+    """The child's own observation, which is fetched whole only if `raw` is read."""
+
+    def __init__(self, ask: Callable[..., Any], numbers: Array | None) -> None:
+        self._fetched, self._numbers = Frames({"source": partial(ask, "source")}), numbers
+
+    def raw(self, handed: Observation) -> Any:
+        return self._fetched["source"].raw(handed)
+
+    def numbers(self, handed: Observation) -> Array | None:
+        return self._numbers

@@ -3,69 +3,109 @@
 It imports nothing of this package, because the other tree may hold its own version of it.
 """
 
+import pickle
 import pkgutil
 import sys
 import traceback
-from collections.abc import Sequence
 from contextlib import suppress
 from multiprocessing.connection import Connection
 from pathlib import Path
 from time import perf_counter
+from types import SimpleNamespace
 from typing import Any
 
 
 class Host:
-    def __init__(self, root: str, factory: str) -> None:
+    def __init__(self, root: str, other_root: str, factory: str, arguments: tuple[Any]) -> None:
         make = pkgutil.resolve_name(factory)
         source = sys.modules[factory.partition(":")[0]].__file__ or ""
-        if not Path(source).resolve().is_relative_to(Path(root).resolve()):
+        if not arguments and not _is_under(source, root):
             raise ImportError(f"that tree lacks the module, which was found at {source}")
-        self._simulator = make()
+        self._driven = make(*arguments)
+        self._simulator = getattr(self._driven, "simulator", self._driven)  # a Task builds here
+        self._seen: Any = None
+        for module in [*sys.modules.values()] if other_root else []:
+            file = str(getattr(module, "__dict__", {}).get("__file__") or __file__)
+            is_ours = file == __file__ or _is_under(file, root, sys.prefix)
+            if not is_ours and _is_under(file, other_root):
+                raise ImportError(
+                    f"{file} was imported from the other tree, so a change to it would not show. "
+                    "Put its folder on PYTHONPATH or in pytest's `pythonpath`"
+                )
+
+    def offers(self) -> dict[str, Any]:
+        return {
+            "max_ticks": getattr(self._driven, "max_ticks", None),
+            "control_hz": getattr(self._simulator, "control_hz", 10),
+            "observe_at": hasattr(self._simulator, "observe_at"),
+        }
 
     def reset(self, seed: int) -> Any:
-        self._simulator.reset(seed)
-        return self._simulator.state()
+        self._seen = None  # a kept observation would have all its frames drawn
+        self._driven.reset(seed)
+        return self._driven.state()
 
     def step(self, action: Any) -> tuple[bool, Any]:
-        return self._simulator.step(action), self._simulator.state()
+        self._seen = None
+        return self._driven.step(action), self._driven.state()
 
     def observe(self, state: Any) -> dict[str, Any]:
-        simulator = self._simulator
+        simulator, self._seen = self._simulator, None
         self._seen = seen = simulator.observe() if state is None else simulator.observe_at(state)
+        source = getattr(seen, "source", None)
         return {
             "joints_rad": seen.joints_rad,
             "images": list(seen.images),
             "arm_masks": list(seen.arm_masks),
             "facts": dict(seen.facts),
             "task": seen.task,
+            "has_source": source is not None,
+            "numbers": source and source.numbers(seen),
         }
 
     def frame(self, kind: str, camera: str) -> Any:
         return getattr(self._seen, kind)[camera]
 
-    def render_time_s(self, states: Sequence[Any]) -> float:
+    def source(self) -> Any:
+        return self._seen.source
+
+    def picture(self) -> Any:
+        return self._simulator.picture() if hasattr(self._simulator, "picture") else None
+
+    def measure(self, episode: dict[str, Any]) -> tuple[dict[str, Any], str]:
+        if self._driven is self._simulator:
+            return {}, ""
+        return self._driven.metrics(SimpleNamespace(**episode)), self._driven.name
+
+    def drawn_step_s(self, action: Any) -> tuple[float, bool, Any]:
         started_s = perf_counter()
-        for state in states:
-            list(self._simulator.observe_at(state).images.values())
-        return perf_counter() - started_s
+        over, state = self.step(action)
+        list(self._simulator.observe().images.values())
+        return perf_counter() - started_s, over, state
 
 
-def serve(root: str, factory: str, descriptor: str) -> None:
-    sys.path[0] = root
+def _is_under(file: str, *folders: str) -> bool:
+    return any(Path(file).resolve().is_relative_to(Path(each).resolve()) for each in folders)
+
+
+def serve(descriptor: str) -> None:
     connection, host, unbuilt = Connection(int(descriptor)), None, ""
+    order = pickle.loads(connection.recv_bytes())
+    sys.path[0] = order[0]
     try:
-        host = Host(root, factory)
+        host = Host(*order)
     except Exception as error:
         unbuilt = f"{type(error).__name__}: {error}"
     while True:
-        method, *arguments = connection.recv()
+        method, *arguments = pickle.loads(connection.recv_bytes())
         try:
             answer = ("ok", getattr(host, method)(*arguments)) if host else ("unbuilt", unbuilt)
+            packed = pickle.dumps(answer)
         except Exception:
-            answer = ("raised", traceback.format_exc())
-        connection.send(answer)
+            packed = pickle.dumps(("raised", traceback.format_exc()))
+        connection.send_bytes(packed)
 
 
 if __name__ == "__main__":
     with suppress(EOFError, ConnectionError, KeyboardInterrupt):  # the parent has gone
-        serve(*sys.argv[1:])
+        serve(sys.argv[1])

@@ -30,13 +30,14 @@ def install_driver() -> Path:
 
 
 def select_driver() -> str:
-    """Make SAPIEN use a working driver, and return the device's name. Call before importing it.
+    """Make SAPIEN use a working driver, and return the device's name.
 
-    The user's own VK_ICD_FILENAMES is the only candidate when set. Nothing is installed.
+    Call it before SAPIEN first renders. The user's own VK_ICD_FILENAMES is the only candidate when
+    set. Nothing is installed.
     """
     if find_spec("sapien") is None:
         raise SetupError("SAPIEN is missing. Run `pip install 'pytest-simgate[maniskill]'`.")
-    own = os.environ.get(_VARIABLE, "")
+    own = _own_choice()
     found = _working_driver(own)
     if found is None and own:
         raise SetupError(
@@ -68,12 +69,17 @@ def preload_driver() -> None:
 
 def driver_description() -> str:
     """Name the driver that `select_driver` picks, for provenance, without loading SAPIEN here."""
-    own = os.environ.get(_VARIABLE, "")
-    found = _working_driver(own) if find_spec("sapien") else None
+    found = _working_driver(_own_choice()) if find_spec("sapien") else None
     if found is None:
         return "none"
     manifest, device = found
     return f"{device}, Mesa {LAVAPIPE_VERSION}" if _FOLDER in manifest else device
+
+
+def _own_choice() -> str:
+    """Importing SAPIEN may set the variable too, to a guess that ships inside it."""
+    manifest = os.environ.get(_VARIABLE, "")
+    return "" if Path(manifest).parent.name == "vulkan_library" else manifest
 
 
 def _working_driver(own: str) -> tuple[str, str] | None:

@@ -13,8 +13,12 @@ def publish():
 
     def add(name, *, ours, baseline, unit, **details):
         MEASURED[name] = {
-            "ours": ours, "baseline": baseline, "unit": unit, "ratio": baseline / ours, **details
-        }  # fmt: skip
+            "ours": ours,
+            "baseline": baseline,
+            "unit": unit,
+            "ratio": baseline / ours,
+            **details,
+        }
 
     return add
 

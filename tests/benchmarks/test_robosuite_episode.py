@@ -5,14 +5,13 @@ from time import process_time
 import numpy as np
 import pytest
 
-pytest.importorskip("pytest_simgate.sims.robosuite")
+pytest.importorskip("robosuite")
 
 import robosuite
 
 from fixtures.robosuite_tasks.tasks import TASKS
 from pytest_simgate.rollout.episode import run_episode
 from pytest_simgate.rollout.policies.load import load_policy
-from pytest_simgate.sims.robosuite import RobosuiteSimulator
 
 SEEDS = range(6)
 
@@ -50,12 +49,12 @@ def playback(actions):
 
 
 def measure(task):
-    ours, stock = RobosuiteSimulator(task.env, **task.options), Stock(task.env)
-    policy = load_policy(task.policy)
+    ours, stock = task["task"], Stock(task["task"].env_kwargs["task"])
+    policy = load_policy(task["policy"])
     stock.replay(0, run_episode(ours, policy, 0, max_ticks=3).actions)  # loads compiled code
     costs_s = []
     for seed in SEEDS:
-        actions = run_episode(ours, policy, seed, max_ticks=task.max_ticks).actions
+        actions = run_episode(ours, policy, seed).actions
         started = process_time()  # neither side pays for the policy
         episode = run_episode(ours, playback(actions), seed, max_ticks=len(actions))
         ours_s = process_time() - started
@@ -66,7 +65,7 @@ def measure(task):
 
 
 def test_robosuite_episode(publish):
-    costs_ms = {name: measure(task) for name, task in TASKS.items()}
+    costs_ms = {task["policy_name"]: measure(task) for task in TASKS}
     ratios = {name: cost["baseline"] / cost["ours"] for name, cost in costs_ms.items()}
     worst = min(ratios, key=ratios.get)
     publish(

@@ -9,15 +9,15 @@ import pytest
 SUITE = """
 import resource
 import pytest_simgate as simgate
-from fixtures.wrist.arms import play
+from fixtures.so101.declared import CUBE_TO_MARK
 
 pytest_plugins = ["fixtures.so101.pytest_fixtures"]
 exp = simgate.Experiment("e", range(10_000, 12_000))
 
 @exp.episodes
-def test_episode(case, record, twin, so101_policy):
-    episode, _ = play(twin, so101_policy("P2_sim_adapted"), "W0_baseline", case.seed, 30)
-    record.trace(**episode.trace)
+def test_episode(case, record, so101_policy):
+    policy = so101_policy("P2_sim_adapted")
+    record.episode(simgate.run_episode(CUBE_TO_MARK, policy, case.seed, max_ticks=30))
     record(peak_mb=resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024)
 """
 

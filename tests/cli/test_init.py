@@ -41,3 +41,16 @@ def test_init_overwrites_nothing(tmp_path, capsys):
     assert main(["init", str(tmp_path)]) == 2
     assert "already has conftest.py" in capsys.readouterr().err
     assert [path.read_text() for path in tmp_path.iterdir()] == ["mine"]
+
+
+def test_init_writes_a_suite_that_passes_on_the_named_task(pytester, capsys):
+    assert main(["init", "--env", "gymnasium:InvertedPendulum-v5"]) == 0
+    assert "wrist_screen" not in capsys.readouterr().out  # it has no camera
+    pytester.runpytest_subprocess("--simgate-dir=run").assert_outcomes(passed=11)
+    assert len(list(pytester.path.glob("run/videos/*.webm"))) == 1
+
+
+def test_init_writes_nothing_for_a_task_that_it_cannot_build(tmp_path, capsys):
+    assert main(["init", str(tmp_path), "--env", "gymnasium:Nowhere-v0"]) == 2
+    assert "cannot find gymnasium:Nowhere-v0" in capsys.readouterr().err
+    assert not list(tmp_path.iterdir())

@@ -25,7 +25,6 @@ def run_pytest(tmp_path_factory):
 @pytest.fixture(scope="session")
 def toy(tmp_path_factory, run_pytest):
     """The project of toy_suite.py, run into runs/1 and then, with videos to make, into runs/2."""
-    pytest.importorskip("av")
     project = tmp_path_factory.mktemp("toy")
     source = Path(__file__).with_name("toy_suite.py").read_text()
     (project / "test_toy.py").write_text(source.replace('"test_toy:film"', "None"))

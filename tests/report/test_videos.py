@@ -2,6 +2,7 @@ import shutil
 import sys
 from dataclasses import replace
 
+import av
 import numpy as np
 import pytest
 
@@ -10,8 +11,6 @@ from pytest_simgate.report import videos
 from pytest_simgate.report.run import Run
 from pytest_simgate.report.suspects import first_divergent_tick
 from pytest_simgate.results import seal
-
-av = pytest.importorskip("av")
 
 
 def frames(path):

@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from fixtures.wrist.golden import TRANSFORMS, golden_frames
 from pytest_simgate.errors import DesignError
+from pytest_simgate.protocols.wrist_screen.golden import TRANSFORMS, golden_frames
 from pytest_simgate.rollout.feeds import ArmBlur, Blackout, Freeze
 from pytest_simgate.rollout.observation import Frames, Observation
 

@@ -78,3 +78,17 @@ from fixtures.so101.twin import Twin
 assert Twin().observe().images["top"].any()
 """
     subprocess.run([sys.executable, "-c", code], cwd=pytestconfig.rootpath, check=True)
+
+
+def test_a_suite_that_imports_maniskill_renders_where_mujoco_is_set_to_egl(pytester, monkeypatch):
+    monkeypatch.setenv("MUJOCO_GL", "egl")
+    pytester.makepyfile("""
+        import mani_skill.envs
+        import pytest_simgate as simgate
+
+        def test_it():
+            simulator = simgate.Task("PushCube-v1", env_kwargs={"obs_mode": "rgb"}).build()
+            simulator.reset(0)
+            assert simulator.observe().images["base_camera"].any()
+    """)
+    pytester.runpytest_subprocess().assert_outcomes(passed=1)

@@ -16,19 +16,19 @@ import time
 from pathlib import Path
 
 ROOT = Path(__file__).parents[2]
-SIMULATOR, LOOKS = "pytest_simgate/sims/maniskill.py", "fixtures/so101/looks.py"
+SIMULATOR, LOOKS = "fixtures/so101/twin.py", "fixtures/so101/looks.py"
 STACK = "np.stack([rgba[..., 0], rgba[..., 1], rgba[..., 2]], axis=-1)"
 READ = 'rgba = self._draw(camera).get_picture("Color")'
 STALE = """def observe(self):
         from dataclasses import replace
 
-        now = super().observe()
+        now = self.observe_now()
         fresh = dict(now.images)
         stale, self._last = getattr(self, "_last", None) or fresh, fresh
         return replace(now, images=stale)
 
-    def reset(self, seed: int) -> None:
-        self._last = None"""
+    def observe_now(self):"""
+FORGET = "self._renew_physics()"
 THRICE = f"""for _ in range(3):
             self._drawn.discard(camera)
             {READ}
@@ -45,7 +45,10 @@ CHANGES = {
     "a flipped wrist image": ("behaviour", [FLIP]),
     "a frame one replan stale": (
         "behaviour",
-        [("fixtures/so101/twin.py", "def reset(self, seed: int) -> None:", STALE)],
+        [
+            (SIMULATOR, "def observe(self) -> Observation:", STALE),
+            (SIMULATOR, FORGET, f"{FORGET}; self._last = None"),
+        ],
     ),
     "lights ignored": ("honesty", [(LOOKS, "= 1.3, 1.4, 0.2", "= 0.0, 0.0, 1.0")]),
     "a wrong field of view": ("honesty", [(LOOKS, "= 1.2, 0.75", "= 1.5, 0.75")]),
@@ -63,10 +66,12 @@ CHANGES = {
 
 def edited(root, edits):
     """Each edited file's new text."""
+    texts = {}
     for name, old, new in edits:
-        text = (root / name).read_text()
+        text = texts.get(name) or (root / name).read_text()
         assert text.count(old) == 1, f"{name} no longer has exactly one {old!r}"
-        yield name, text.replace(old, new)
+        texts[name] = text.replace(old, new)
+    return texts.items()
 
 
 def decide(name, clone):
@@ -96,7 +101,7 @@ def main(names):
             status, summary = decide(name, Path(scratch) / "clone")
         cpu_s = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - cpu_s
         red = [
-            f"{gate['id'].partition('::test_')[2]} {gate['status']}"
+            f"{gate['id'].rpartition('::test_')[2]} {gate['status']}"
             for gate in summary["gates"]
             if gate["status"] != "passed"
         ]

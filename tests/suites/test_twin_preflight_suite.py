@@ -11,7 +11,7 @@ import pytest
 pytest.importorskip("gymnasium")
 
 ROOT = Path(__file__).parents[2]
-TOY = "tests.sims.gymnasium.toy_arm"
+TOY = "tests.protocols.toy_arm"
 # Each fault, words of its diagnosis, and exactly the gates that it turns red: its own comes first.
 FAULTS = {
     "blank": ("is blank", "frames_are_usable"),
@@ -82,7 +82,7 @@ class Run:
 
     @property
     def gates(self):
-        return {gate["id"].partition("::test_")[2]: gate for gate in self.summary["gates"]}
+        return {gate["id"].rpartition("::test_")[2]: gate for gate in self.summary["gates"]}
 
 
 def toys(*faults):
@@ -156,3 +156,41 @@ def test_checks_that_do_not_apply_are_skipped_and_say_why(tmp_path):
     assert "at step 7" in run.gates["truncates_at_its_horizon"]["notes"][0]
     assert run.gates["switches_do_something"]["status"] == "passed"
     assert "lacks success" in run.gates["reports_predicates"]["message"]
+
+
+def test_a_simulator_that_only_differs_from_the_twin_is_a_go(tmp_path):
+    run = Run(tmp_path, *toys("unlike_the_twin"))
+    assert (run.status, run.summary["verdicts"]) == (0, {"simulator_preflight": "GO"})
+    assert "top 128×128" in run.gates["frames_are_usable"]["notes"][0]
+    sentence = run.summary["findings"]["simulator_preflight"]["sentence"]
+    assert "Not asked: actions_are_joint_targets" in sentence
+
+
+@pytest.mark.parametrize(
+    ("options", "cases"),
+    [
+        ([], 8),
+        (["--simgate-env=twin", "--simgate-env=my.envs:lab/Pick-v0", "--simgate-squint=s"], 17),
+    ],
+)
+def test_the_twin_is_the_default_and_can_stand_beside_others(tmp_path, options, cases):
+    assert Run(tmp_path, "--collect-only", "-q", *options).output.count("::test_probe[") == cases
+
+
+@pytest.mark.parametrize(
+    ("options", "words"),
+    [
+        ("--simgate-env-kwargs={}", "name the environment"),
+        ("--simgate-env=A-v0 --simgate-env-kwargs=g=1", "JSON object"),
+        ("--simgate-env=A-v0 --simgate-env-switch=overlay", "JSON object"),
+        ("--simgate-env=A-v0 --simgate-env-switch=a={} --simgate-env-switch=a={}", "of its own"),
+        ("--simgate-env=A-v0 --simgate-env-switch=camera:top={}", "nothing to be compared with"),
+        ("--simgate-env=a:A-v0 --simgate-env=b:A-v0", "two environments"),
+        ("--simgate-env=no_such_module:A-v0", "PYTHONPATH"),
+        ("--simgate-env=CartPol-v1", "Did you mean: `CartPole`"),
+        ("--simgate-squint=no_such_folder", "not a checkout of Squint"),
+    ],
+)
+def test_bad_options_stop_the_run(tmp_path, options, words):
+    run = Run(tmp_path, *options.split())
+    assert run.status and words in run.output

@@ -1,30 +1,15 @@
 """The shipped suite on the wrist screen's toy world, with planted policies and faults."""
 
-import json
-import shutil
-from pathlib import Path
-
 import numpy as np
 import pytest
 
 from fixtures.so101 import task
-from fixtures.so101_tasks.labels import step_labels
+from fixtures.so101.labels import step_labels
 
 
 @pytest.fixture
-def run(pytester, pytestconfig, monkeypatch):
-    root = pytestconfig.rootpath
-    shutil.copytree(root / "suites/twin_success", pytester.path / "suites/twin_success")
-    pytester.makeconftest((Path(__file__).parent / "planted/toy_wrist_world.py").read_text())
-    pytester.makeini(f"[pytest]\npythonpath = . {root}\naddopts = --import-mode=importlib")
-    monkeypatch.setenv("SIMGATE_CACHE", str(pytester.path / "cache"))
-
-    def run(plant):
-        monkeypatch.setenv("PLANT", plant)
-        result = pytester.runpytest_subprocess("suites", "-q", "--simgate-dir=run")
-        return result.ret, json.loads((pytester.path / "run/summary.json").read_text())
-
-    return run
+def run(on_the_toy_world):
+    return lambda plant: on_the_toy_world("twin_success", plant)
 
 
 def test_a_policy_that_needs_its_wrist_moves_and_its_rollouts_are_labelled(run, pytester):
@@ -55,7 +40,7 @@ def test_a_comparison_that_could_see_nothing_stops_early(run, plant, gate, episo
     status, summary = run(plant)
     assert (status, summary["verdicts"]) == (1, {})
     red = [g["id"] for g in summary["gates"] if g["status"] in ("failed", "inconclusive")]
-    assert [each.partition("::")[2] for each in red] == [gate]
+    assert [each.rpartition("::")[2] for each in red] == [gate]
     assert sum(cell["ok"] for cell in summary["cells"]) == episodes
 
 

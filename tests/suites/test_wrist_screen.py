@@ -1,27 +1,14 @@
 """The shipped screen, unchanged, on a toy world with planted policies and faults."""
 
-import json
-import shutil
-from pathlib import Path
-
 import pytest
 
 
 @pytest.fixture
-def screen(pytester, pytestconfig, monkeypatch):
-    root = pytestconfig.rootpath
-    shutil.copytree(root / "suites/wrist_screen", pytester.path / "suites/wrist_screen")
-    world = (Path(__file__).parent / "planted/toy_wrist_world.py").read_text()
-    pytester.makeconftest(world)
-    pytester.makeini(f"[pytest]\npythonpath = . {root}\naddopts = --import-mode=importlib")
-    monkeypatch.setenv("SIMGATE_CACHE", str(pytester.path / "cache"))
-
+def screen(on_the_toy_world):
     def run(plant):
-        monkeypatch.setenv("PLANT", plant)
-        result = pytester.runpytest_subprocess("suites", "-q", "--simgate-dir=run")
-        summary = json.loads((pytester.path / "run/summary.json").read_text())
+        status, summary = on_the_toy_world("wrist_screen", plant)
         red = [g["id"] for g in summary["gates"] if g["status"] in ("failed", "inconclusive")]
-        return result.ret, summary, {gate.split("::")[1].partition("[")[0] for gate in red}
+        return status, summary, {gate.split("::")[-1].partition("[")[0] for gate in red}
 
     return run
 
@@ -29,11 +16,11 @@ def screen(pytester, pytestconfig, monkeypatch):
 @pytest.mark.parametrize(
     ("verdict", "exit", "episodes"),
     [
-        ("F-instrument", 1, 400),
-        ("F-null", 0, 700),
-        ("F-flat", 0, 1100),
-        ("F-live", 0, 1100),
-        ("inconclusive", 0, 1100),
+        ("F-instrument", 1, 300),
+        ("F-null", 0, 600),
+        ("F-flat", 0, 1200),
+        ("F-live", 0, 1200),
+        ("inconclusive", 0, 1200),
     ],
 )
 def test_each_verdict_can_be_reached(screen, verdict, exit, episodes):
@@ -44,14 +31,25 @@ def test_each_verdict_can_be_reached(screen, verdict, exit, episodes):
         e for e in summary["findings"]["wrist_screen"]["estimates"] if "payload" in e["label"]
     ]
     assert [payload["low"] > 0 for payload in payloads] == [True, True] * (verdict == "F-live")
+    assert ("is planted" in summary["findings"]["wrist_screen"]["sentence"]) == (
+        verdict == "F-live"
+    )
+
+
+def test_no_payload_is_given_unless_reset_is_more_honest(screen):
+    finding = screen("fake at reset")[1]["findings"]["wrist_screen"]
+    assert finding["verdict"] == "F-live" and "no more honest" in finding["sentence"]
+    assert not [each for each in finding["estimates"] if "payload" in each["label"]]
 
 
 @pytest.mark.parametrize(
     ("fault", "gates"),
     [
-        ("remembers", {"baseline_repeats_bit_for_bit", "every_arm_starts_in_the_same_state"}),
+        ("remembers", {"baseline_repeats_bit_for_bit"}),
+        ("remembers later", {"every_arm_starts_in_the_same_state"}),
         ("cube slides", {"a_still_policy_makes_no_progress"}),
-        ("empty mask", {"mask_finds_the_arm", "degraded_feeds_are_less_honest"}),
+        ("empty mask", {"mask_finds_the_arm"}),
+        ("blur reads as real", {"degraded_feeds_are_less_honest"}),
         ("odd calibration", {"real_footage_reads_as_real"}),
         ("spawns drift", {"spawns_are_paired_and_untouched"}),
         ("strikes the cube", {"spawns_are_paired_and_untouched"}),

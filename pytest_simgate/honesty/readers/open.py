@@ -12,7 +12,7 @@ from pytest_simgate.rollout.units import UNITS
 
 def open_footage(path: Path | str, camera: str, *, min_episodes: int = 1) -> RecordedFootage:
     """One camera's episodes, in recorded order. No frame is decoded until it is asked for."""
-    if not (find_spec("av") and find_spec("pyarrow")):
+    if not find_spec("pyarrow"):
         raise FootageError("reading footage needs: pip install 'pytest-simgate[footage]'")
     from pytest_simgate.honesty.readers.folders import read_folder
     from pytest_simgate.honesty.readers.lerobot import read_lerobot

@@ -34,13 +34,11 @@ class StateBias:
 
     def reset(self, seed: int) -> None:
         self._chunk = 0
-        self.chunks_biased = 0
 
     def __call__(self, observation: Observation) -> Observation:
         self._chunk += 1
         if self._chunk not in self._chunks:
             return observation
-        self.chunks_biased += 1
         joints_rad = observation.joints_rad
         bias_rad = self._size_rad * (-1.0) ** (self._chunk + np.arange(len(joints_rad)))
         return replace(observation, joints_rad=(joints_rad + bias_rad).astype(joints_rad.dtype))

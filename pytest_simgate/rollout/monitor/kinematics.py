@@ -3,12 +3,21 @@
 from collections.abc import Sequence
 from math import cos, sin
 from pathlib import Path
+from typing import NamedTuple
 from xml.etree import ElementTree
 
 import numpy as np
 
 from pytest_simgate.errors import DesignError, unknown
 from pytest_simgate.rollout.observation import Array
+
+
+class Arm(NamedTuple):
+    """The arguments of `Kinematics`, as a simulator offers them."""
+
+    urdf: Path
+    joints: Sequence[str]
+    tool_link: str
 
 
 class Kinematics:

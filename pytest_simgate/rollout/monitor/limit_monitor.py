@@ -3,6 +3,7 @@
 from math import isfinite, nan
 from pathlib import Path
 
+from pytest_simgate.errors import DesignError
 from pytest_simgate.rollout.monitor.kinematics import Kinematics
 from pytest_simgate.rollout.monitor.limits import Limits
 from pytest_simgate.rollout.monitor.protocol import PERMIT, Decision, refuse
@@ -15,12 +16,16 @@ class LimitMonitor:
     A refusal latches: every later check repeats it until `reset`.
     """
 
-    def __init__(self, limits: Limits, urdf: Path) -> None:
+    def __init__(self, limits: Limits, urdf: Path | None = None) -> None:
+        if limits.tool_link and not urdf:
+            raise DesignError(f"the limits keep {limits.tool_link} in a box, which needs a URDF")
         self.limits = limits
-        self.kinematics = Kinematics(urdf, limits.joints, limits.tool_link)
+        self.kinematics = (
+            Kinematics(urdf, limits.joints, limits.tool_link) if urdf and limits.tool_link else None
+        )
         self._ranges = list(zip(limits.joints, limits.lower_rad, limits.upper_rad, strict=True))
         self._box = list(
-            zip("xyz", limits.workspace_lower_m, limits.workspace_upper_m, strict=True)
+            zip("xyz", limits.workspace_lower_m, limits.workspace_upper_m, strict=False)
         )
         self._last_rad = [nan] * len(limits.joints)
         self._standing = refuse("unprimed", "reset the monitor with the arm's joint angles first")
@@ -55,6 +60,8 @@ class LimitMonitor:
         ):
             if not abs(angle - last) <= limit:
                 return refuse("joint_rate", f"{joint} steps {angle - last:+.4f} rad, over {limit}")
+        if not self.kinematics:
+            return PERMIT
         tool_m = self.kinematics.tool_m(angles_rad)
         for (axis, lower, upper), position in zip(self._box, tool_m, strict=True):
             if not lower <= position <= upper:

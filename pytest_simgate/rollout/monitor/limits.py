@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -18,14 +18,15 @@ class Limits:
     lower_rad: Sequence[float]
     upper_rad: Sequence[float]
     max_step_rad: Sequence[float]  # from one tick's setpoint to the next
-    tool_link: str
-    workspace_lower_m: Sequence[float]  # a box for the tool, in the frame of the URDF's root
-    workspace_upper_m: Sequence[float]
+    tool_link: str = ""  # empty for a robot with no URDF, which then has no workspace rule
+    workspace_lower_m: Sequence[float] = ()  # a box for the tool, in the frame of the URDF's root
+    workspace_upper_m: Sequence[float] = ()
     note: str = ""  # where the numbers came from
 
     def __post_init__(self) -> None:
         sizes = dict.fromkeys(("lower_rad", "upper_rad", "max_step_rad"), len(self.joints))
-        for name, size in (sizes | {"workspace_lower_m": 3, "workspace_upper_m": 3}).items():
+        sizes |= dict.fromkeys(("workspace_lower_m", "workspace_upper_m"), 3 * bool(self.tool_link))
+        for name, size in sizes.items():
             values = np.asarray(getattr(self, name))
             numeric = values.dtype.kind in "if"
             if not numeric or values.shape != (size,) or not np.isfinite(values).all():
@@ -52,7 +53,7 @@ class Limits:
 
 
 def calibrate(
-    kinematics: Kinematics,
+    kinematics: Kinematics | None,
     episodes: Sequence[Array],
     *,
     joint_limits_rad: Array,
@@ -65,16 +66,22 @@ def calibrate(
     Each episode is its starting joint angles and then its setpoints, one a row.
     """
     steps_rad = np.concatenate([np.abs(np.diff(episode, axis=0)) for episode in episodes])
-    path_m = kinematics.path_m(np.concatenate(episodes))
-    return Limits(
-        joints=kinematics.joints,
+    limits = Limits(
+        joints=[f"entry {index}" for index in range(len(joint_limits_rad))],
         lower_rad=_down(joint_limits_rad[:, 0]),
         upper_rad=_up(joint_limits_rad[:, 1]),
         max_step_rad=_up(step_factor * steps_rad.max(axis=0)),
+        note=note,
+    )
+    if not kinematics:
+        return limits
+    path_m = kinematics.path_m(np.concatenate(episodes))
+    return replace(
+        limits,
+        joints=kinematics.joints,
         tool_link=kinematics.tool_link,
         workspace_lower_m=_down(path_m.min(axis=0) - workspace_margin_m),
         workspace_upper_m=_up(path_m.max(axis=0) + workspace_margin_m),
-        note=note,
     )
 
 

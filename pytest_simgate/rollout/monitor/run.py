@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from pytest_simgate.rollout.episode import Feed, Policy, Simulator, run_episode
+from pytest_simgate.rollout.episode import Episode, Feed, Policy, Simulator, run_episode
 from pytest_simgate.rollout.monitor.audit import shared_ticks
 from pytest_simgate.rollout.monitor.supervision import Supervision
 from pytest_simgate.rollout.observation import Array
@@ -15,14 +15,14 @@ def run_monitored(
     seed: int,
     supervision: Supervision,
     *,
-    max_ticks: int,
+    max_ticks: int | None = None,
     feeds: Sequence[Feed] = (),
     shadow: Trace | None = None,
-) -> dict[str, Array]:
-    """Return the episode's trace. Given `shadow`, replay that trace up to its first refusal."""
+) -> tuple[Episode, dict[str, Array]]:
+    """The episode and its whole trace. `shadow` is a trace to replay up to its first refusal."""
     if shadow is not None:
         policy = PrefixReplay(policy, shadow, shared_ticks(shadow))
     episode = run_episode(
         simulator, policy, seed, max_ticks=max_ticks, feeds=feeds, supervisor=supervision
     )
-    return replayable(episode) | supervision.trace
+    return episode, replayable(episode) | supervision.trace

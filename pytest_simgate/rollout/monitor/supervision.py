@@ -7,7 +7,8 @@ from enum import IntEnum
 import numpy as np
 
 from pytest_simgate.errors import DesignError, unknown
-from pytest_simgate.rollout.episode import Plan
+from pytest_simgate.rollout.drivers import pose_as_setpoint
+from pytest_simgate.rollout.episode import ActionQueue
 from pytest_simgate.rollout.monitor.guard import Guarded
 from pytest_simgate.rollout.monitor.limit_monitor import LimitMonitor
 from pytest_simgate.rollout.monitor.protocol import Monitor
@@ -69,16 +70,16 @@ class Supervision:
         self._resume_at: int | None = None
         self._halted = False
 
-    def __call__(self, plan: Plan) -> Array:
-        if plan.tick == 0:
-            self._held_rad = self._measure(plan)
+    def __call__(self, queue: ActionQueue) -> Array:
+        if queue.tick == 0:
+            self._held_rad = self._measure(queue)
             self._monitor.reset(self._held_rad)
         if self._resume_at is not None:
-            self._measure(plan)
-            if plan.tick < self._resume_at:
+            self._measure(queue)
+            if queue.tick < self._resume_at:
                 return self._hold(Phase.HOLDING)
-            self._end_hold(plan)
-        return self._hold(Phase.HALTED) if self._halted else self._judge(plan)
+            self._end_hold(queue)
+        return self._hold(Phase.HALTED) if self._halted else self._judge(queue)
 
     @property
     def trace(self) -> dict[str, Array]:
@@ -91,10 +92,10 @@ class Supervision:
             "measured_rad": np.array(list(self._measured.values())),
         }
 
-    def _judge(self, plan: Plan) -> Array:
-        proposal_rad = plan.next_action()
+    def _judge(self, queue: ActionQueue) -> Array:
+        proposal_rad = queue.next_action()
         if self._fault:
-            proposal_rad = self._fault(plan.tick, proposal_rad)
+            proposal_rad = self._fault(queue.tick, proposal_rad)
         decision = self._monitor.check(proposal_rad)
         self._proposals.append(proposal_rad)
         self._phases.append(Phase.PERMITTED if decision.permitted else Phase.REFUSED)
@@ -107,20 +108,20 @@ class Supervision:
             self._monitor.reset(proposal_rad)
             return proposal_rad
         if self._mode == "recover" and len(self._resume_ticks) < self._recovery.max_replans:
-            self._measure(plan)
-            self._resume_at = plan.tick + self._recovery.hold_ticks
+            self._measure(queue)
+            self._resume_at = queue.tick + self._recovery.hold_ticks
         else:
             self._halted = True
         return self._held_rad
 
-    def _end_hold(self, plan: Plan) -> None:
+    def _end_hold(self, queue: ActionQueue) -> None:
         self._resume_at = None
         recent_rad = list(self._measured.values())[-self._recovery.settle_samples - 1 :]
         if np.abs(np.diff(recent_rad, axis=0)).max() <= self._recovery.settled_rad_per_tick:
             # The held target, not the measured angles: the rate limit is between setpoints.
             self._monitor.reset(self._held_rad)
-            plan.discard()
-            self._resume_ticks.append(plan.tick)
+            queue.discard()
+            self._resume_ticks.append(queue.tick)
         else:
             self._halted = True
 
@@ -129,7 +130,7 @@ class Supervision:
         self._proposals.append(self._held_rad)
         return self._held_rad
 
-    def _measure(self, plan: Plan) -> Array:
-        """The true joint angles: no feed comes between the simulator and the supervisor."""
-        self._measured[plan.tick] = plan.simulator.observe().joints_rad.copy()
-        return self._measured[plan.tick]
+    def _measure(self, queue: ActionQueue) -> Array:
+        """The true pose: no feed comes between the simulator and the supervisor."""
+        self._measured[queue.tick] = pose_as_setpoint(queue.simulator.observe())
+        return self._measured[queue.tick]

@@ -8,9 +8,11 @@ import numpy as np
 from PIL import Image
 
 from pytest_simgate.errors import DesignError, unknown
+from pytest_simgate.rollout.drivers import action_limits
 from pytest_simgate.rollout.observation import Array, Frames, Observation
 from pytest_simgate.rollout.policies.errors import PolicyError
 from pytest_simgate.rollout.policies.spec import PolicySpec
+from pytest_simgate.rollout.trees import as_array, copied
 from pytest_simgate.rollout.units import UNITS, from_radians, to_radians
 
 # A first target this far from the arm, or outside its range, is more likely a unit than a plan.
@@ -19,7 +21,22 @@ SUSPECT_RAD = 0.5
 
 @dataclass(frozen=True)
 class PolicyInput(Observation):
-    state: Array = field(kw_only=True)  # the joint angles in the declared units, float32
+    # float32: the joint angles in the declared units, or an environment's own state vector
+    state: Array = field(kw_only=True)
+
+
+@dataclass(frozen=True)
+class _Copying:
+    """`raw` is the environment's own, whatever cameras and sizes the policy declared."""
+
+    observation: Observation
+
+    def raw(self, handed: Observation) -> object:
+        return copied(self.observation.raw)
+
+    def numbers(self, handed: Observation) -> Array | None:
+        source = self.observation.source
+        return source.numbers(self.observation) if source else None
 
 
 def policy_input(spec: PolicySpec, observation: Observation) -> PolicyInput:
@@ -29,13 +46,18 @@ def policy_input(spec: PolicySpec, observation: Observation) -> PolicyInput:
         if camera not in observation.images:
             raise unknown("camera", camera, observation.images)
     limits_rad = observation.facts.get("joint_limits_rad")
+    source = _Copying(observation)
+    state = source.numbers(observation) if spec.units == "radians" else None
+    if state is None:
+        state = from_radians(observation.joints_rad, spec.units, limits_rad)
     return PolicyInput(
         joints_rad=observation.joints_rad.copy(),
         images=Frames({to: partial(_image, spec, observation, of) for of, to in names.items()}),
         arm_masks=observation.arm_masks,
         facts=observation.facts,
         task=observation.task if spec.task is None else spec.task,
-        state=from_radians(observation.joints_rad, spec.units, limits_rad).astype(np.float32),
+        source=source,
+        state=state.astype(np.float32),
     )
 
 
@@ -54,7 +76,7 @@ def checked_actions(
 ) -> Array:
     """The answer as a chunk in the simulator's units."""
     limits_rad = observation.facts.get("joint_limits_rad")
-    limits = observation.facts.get("action_limits", limits_rad)
+    limits = action_limits(observation)
     chunk = _chunk(spec, answer, None if limits is None else len(limits))
     if limits_rad is None and spec.units != "radians":
         raise DesignError(
@@ -75,7 +97,9 @@ def _chunk(spec: PolicySpec, answer: object, width: int | None) -> Array:
             )
         answer = answer[spec.action_key]
     try:
-        actions = np.asarray(answer)
+        actions = np.atleast_1d(
+            as_array(answer) if hasattr(answer, "detach") else np.asarray(answer)
+        )
     except (ValueError, TypeError, RuntimeError) as error:
         raise PolicyError(f"the policy's answer is not an array: {error}") from error
     if actions.dtype.kind not in "fiu":

@@ -1,36 +1,25 @@
-"""A policy named as `module:callable`."""
+"""A policy in this process: a callable, or `module:callable`."""
 
 import inspect
-import pkgutil
 import random
 import sys
 from collections.abc import Callable
-from pathlib import Path
+from typing import Any
 
 import numpy as np
 
-from pytest_simgate.errors import SetupError
+from pytest_simgate.errors import SetupError, unknown
+from pytest_simgate.importing import import_named
 from pytest_simgate.rollout.policies.contract import PolicyInput
+from pytest_simgate.rollout.policies.spec import CONTRACT, PolicySpec
 
 
 class InProcess:
-    def __init__(self, target: str) -> None:
-        # The `pytest` script, unlike `python -m pytest`, does not look in the current folder.
-        if str(Path.cwd()) not in sys.path:
-            sys.path.append(str(Path.cwd()))
-        try:
-            found = pkgutil.resolve_name(target)
-        except (ImportError, AttributeError, ValueError) as error:
-            raise SetupError(
-                f"cannot import the policy {target}: {error}. "
-                "Its module must be installed, on PYTHONPATH or in the current folder"
-            ) from error
-        is_loader = inspect.isclass(found) or (callable(found) and not _accepts(found, 1))
-        if is_loader and not _accepts(found, 0):
-            raise SetupError(f"{target} must take one observation, or nothing and return a policy")
-        self._policy = found() if is_loader else found
+    def __init__(self, spec: PolicySpec, given: Callable[..., Any] | None = None) -> None:
+        found = import_named(spec.target, "policy") if given is None else given
+        self._policy = _made(spec, found) if spec.keywords or _is_factory(found) else found
         if not callable(self._policy):
-            raise SetupError(f"{target} gives a {type(self._policy).__name__}, not a callable")
+            raise SetupError(f"{spec.target} gives a {type(self._policy).__name__}, not a callable")
 
     def begin(self, seed: int) -> None:
         random.seed(seed)
@@ -50,6 +39,33 @@ class InProcess:
     def close(self) -> None:
         if hasattr(self._policy, "close"):
             self._policy.close()
+
+
+def _is_factory(found: Any) -> bool:
+    if inspect.isclass(found) or not callable(found):
+        return inspect.isclass(found)
+    if not _accepts(found, 1):
+        return True
+    # `load(checkpoint="best")` could be called either way, and so could `act(observation=None)`.
+    first = next(iter(inspect.signature(found).parameters.values()))
+    return first.default is not first.empty and not first.name.startswith("obs")
+
+
+def _made(spec: PolicySpec, factory: Any) -> Any:
+    parameters = inspect.signature(factory).parameters if callable(factory) else {}
+    if not any(each.kind is each.VAR_KEYWORD for each in parameters.values()):
+        for name in spec.keywords.keys() - parameters.keys():
+            raise SetupError(
+                f"{spec.target}: {unknown('policy option', name, [*parameters, *CONTRACT])}"
+            )
+    try:
+        inspect.signature(factory).bind(**spec.keywords)
+    except TypeError as error:
+        raise SetupError(
+            f"{spec.target} must take one observation, or nothing but its options and return a "
+            f"policy ({error})"
+        ) from None
+    return factory(**spec.keywords)
 
 
 def _accepts(function: Callable[..., object], arguments: int) -> bool:

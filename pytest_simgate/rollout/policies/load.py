@@ -1,18 +1,21 @@
 """Turns a spec into a policy that the episode loop can trust."""
 
+from collections.abc import Callable
 from copy import copy
-from dataclasses import replace
-from typing import Protocol
+from dataclasses import dataclass
+from functools import cache
+from typing import Any, Protocol
 
 import numpy as np
 
 from pytest_simgate.errors import SetupError
-from pytest_simgate.rollout.observation import Array, Observation
+from pytest_simgate.rollout.observation import Array, Frames, Observation
 from pytest_simgate.rollout.policies.contract import PolicyInput, checked_actions, policy_input
 from pytest_simgate.rollout.policies.errors import PolicyError
 from pytest_simgate.rollout.policies.in_process import InProcess
 from pytest_simgate.rollout.policies.servers import OpenpiClient, VlaEvalClient
 from pytest_simgate.rollout.policies.spec import PolicySpec, parse_spec
+from pytest_simgate.rollout.trees import copied
 
 
 class Backend(Protocol):
@@ -69,12 +72,13 @@ class CheckedPolicy:
         cause = "it keeps state from an earlier episode, or it samples"
         if self._first is None:
             cause = "it samples, or it keeps state that no reset clears"
-            # Copies, since a simulator may reuse its buffers. Frames are kept once they are read.
-            facts = {name: copy(value) for name, value in observation.facts.items()}
-            kept = replace(observation, joints_rad=observation.joints_rad.copy(), facts=facts)
-            self._first = (self._seed, kept, self._begin(self._seed, kept))
-        seed, asked, answered = self._first
-        if not np.array_equal(self._begin(seed, asked), answered):
+            answered = self._begin(self._seed, observation)
+            again = self._begin(self._seed, observation)
+            self._first = (self._seed, _kept(observation), answered)
+        else:
+            seed, asked, answered = self._first
+            again = self._begin(seed, asked)
+        if not np.array_equal(again, answered):
             raise PolicyError(
                 f"the policy {self.spec.target} is not deterministic: given the same seed and "
                 f"observation it answered differently, so {cause}. Clear state and seed "
@@ -82,11 +86,50 @@ class CheckedPolicy:
             )
 
 
-def load_policy(spec: str) -> CheckedPolicy:
-    """Load `module:callable`, or reach a server. Call it once per process."""
+@dataclass(frozen=True)
+class _KeptSource:
+    was_read: Frames
+    kept_numbers: Array | None
+
+    def raw(self, handed: Observation) -> object:
+        return self.was_read["raw"]
+
+    def numbers(self, handed: Observation) -> Array | None:
+        return self.kept_numbers
+
+
+def _kept(observation: Observation) -> Observation:
+    """Copies of what the policy read. The same question reads no more, so no more is drawn."""
+    unread = PolicyError(
+        "the policy is not deterministic: given the same seed and observation it read other "
+        "inputs. Clear its state when an episode starts, or declare stochastic=true"
+    )
+    images, arm_masks = (
+        frames.as_read(unread) if isinstance(frames, Frames) else copied(dict(frames))
+        for frames in (observation.images, observation.arm_masks)
+    )
+    raw = Frames({"raw": lambda: observation.raw})
+    if "raw" in vars(observation):
+        raw.settle()
+    numbers = observation.source.numbers(observation) if observation.source else None
+    return Observation(
+        observation.joints_rad.copy(),
+        images,
+        arm_masks,
+        {name: copy(value) for name, value in observation.facts.items()},
+        observation.task,
+        _KeptSource(raw.as_read(unread), numbers),
+    )
+
+
+def load_policy(spec: str | Callable[..., Any]) -> CheckedPolicy:
+    """Hold a callable to the contract, load `module:callable`, or reach a server."""
+    if not isinstance(spec, str):
+        declared = PolicySpec(getattr(spec, "__name__", type(spec).__name__))
+        return CheckedPolicy(declared, InProcess(declared, spec))
     declared = parse_spec(spec)
     if not declared.is_server:
-        return CheckedPolicy(declared, InProcess(declared.target))
+        return CheckedPolicy(declared, InProcess(declared))
     client = OpenpiClient(declared) if declared.protocol == "openpi" else VlaEvalClient(declared)
     try:
         client.begin(0)
@@ -94,3 +137,6 @@ def load_policy(spec: str) -> CheckedPolicy:
         client.close()
         raise SetupError(f"{error}. Start the server before the run") from None
     return CheckedPolicy(declared, client)
+
+
+shared_policy = cache(load_policy)

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 from urllib.parse import parse_qsl
 
@@ -36,6 +36,8 @@ class PolicySpec:
     seed_key: str | None = None
     facts: tuple[str, ...] = ()
 
+    keywords: Mapping[str, str] = field(default_factory=dict)  # not ours, so for the factory
+
     @property
     def is_server(self) -> bool:
         return "://" in self.target
@@ -51,18 +53,22 @@ def parse_spec(spec: str) -> PolicySpec:
             "a policy is module:callable, ws://host:port or wss://host:port, "
             "then any options as ?name=value&name=value"
         )
-    parsers = _CONTRACT | (_SERVER if "://" in target else {})
-    options = {}
+    parsers = CONTRACT | (_SERVER if "://" in target else {})
+    options: dict[str, Any] = {}
+    keywords: dict[str, str] = {}
     for name, text in parse_qsl(query, keep_blank_values=True):
-        if name not in parsers:
-            raise unknown("policy option", name, parsers)
-        if name in options:
+        if name in options or name in keywords:
             raise DesignError(f"the policy option {name} is given twice")
+        if name not in parsers:
+            if "://" in target:
+                raise unknown("policy option", name, parsers)
+            keywords[name] = text
+            continue
         expected, pattern, convert = parsers[name]
         if not re.fullmatch(pattern, text):
             raise DesignError(f"the policy option {name} takes {expected}")
         options[name] = convert(text)
-    return PolicySpec(target, **options)
+    return PolicySpec(target, **options, keywords=keywords)
 
 
 _Option = tuple[str, str, Callable[[str], Any]]  # in words, as a pattern, and its conversion
@@ -79,7 +85,7 @@ def _cameras(text: str) -> dict[str, str]:
 
 _TEXT: _Option = ("text", r"(?s).*", str)
 _FLAG: _Option = ("true or false", "(?i)true|false", lambda text: text.lower() == "true")
-_CONTRACT: dict[str, _Option] = {
+CONTRACT: dict[str, _Option] = {
     "units": _one_of(*UNITS),
     "check_units": _FLAG,
     "cameras": ("a list such as wrist,top:overhead", ".*", _cameras),

@@ -1,1 +1,1 @@
-"""Any Gymnasium environment behind the Simulator protocol, and the preflight that probes one."""
+"""Any Gymnasium environment behind the Simulator protocol."""

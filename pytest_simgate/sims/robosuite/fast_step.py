@@ -1,5 +1,6 @@
 """`env.step` for the usual robosuite arm, several times faster and with the same bits."""
 
+from functools import cache
 from typing import Any
 
 import mujoco
@@ -40,6 +41,10 @@ def why_not_covered(env: Any) -> str | None:
         return "lite_physics or numba is switched off"
     if int(env.control_timestep / env.model_timestep) < 2:
         return "a control tick is a single physics step"
+    if not _samples_as_a_tick_ends(env.control_timestep, env.model_timestep):
+        return "at this control rate robosuite samples its observations in mid-tick"
+    if env.has_renderer or env.use_camera_obs:
+        return "robosuite's own renderer is on"
     if any(getattr(type(env), name) is not getattr(RobotEnv, name) for name in _REPLACED_METHODS):
         return "the task has stepping code of its own"
     if any(
@@ -48,6 +53,33 @@ def why_not_covered(env: Any) -> str | None:
     ):
         return "an observable is delayed or has its own sampling rate"
     return None
+
+
+@cache
+def _samples_as_a_tick_ends(tick_s: float, substep_s: float, ticks: int = 1000) -> bool:
+    """Observables keep a clock of their own, which drifts unless the substeps add up to a tick."""
+    samples: list[None] = []
+    clock = observables.Observable("clock", _Sensor(samples), sampling_rate=1 / tick_s)
+    clock._sampling_timestep = tick_s
+    clock.update(substep_s, {}, force=True)  # as a reset does
+    for _ in range(ticks):
+        for _ in range(int(tick_s / substep_s)):
+            samples.clear()
+            clock.update(substep_s, {})
+        if not samples:
+            return False
+    return True
+
+
+class _Sensor:
+    __modality__ = "clock"
+
+    def __init__(self, samples: list[None]) -> None:
+        self._samples = samples
+
+    def __call__(self, cache: dict[str, Any]) -> float:
+        self._samples.append(None)
+        return 0.0
 
 
 class FastStep:
@@ -66,12 +98,12 @@ class FastStep:
         self._finger_limits = self._model.actuator_ctrlrange[self._fingers].T
         self._substeps = int(env.control_timestep / env.model_timestep)
         self._model.vis.global_.bvactive = 0  # spares each step the wiping of a large debug buffer
-        # robosuite's rewards change nothing. A user's may keep score for its success check, and
-        # read the robot's `recent_*` buffers, which only the stock controller fills.
+        # A user's reward may read the robot's `recent_*` buffers, which only the stock controller
+        # fills. Of robosuite's own, only Wipe's does, and that task steps by itself.
         self._has_own_reward = not type(env).reward.__module__.startswith("robosuite.")
 
-    def __call__(self, action: Array) -> dict[str, Any]:
-        """Advance one control tick and return robosuite's observations."""
+    def __call__(self, action: Array) -> tuple[dict[str, Any], float, bool, bool]:
+        """Advance one control tick. Returns the observations, the reward, `done` and success."""
         env, substeps = self._env, self._substeps
         env.timestep += 1
         mujoco.mj_step1(self._model, self._data)
@@ -87,9 +119,8 @@ class FastStep:
         self._arm.drive(substeps)
         env.cur_time += env.control_timestep
         observations = env._get_observations(force_update=True)
-        if self._has_own_reward:
-            env._post_action(action)
-        return observations
+        reward, done, _ = env._post_action(action)
+        return observations, reward, done, bool(env._check_success())
 
     def _set_goal(self, action: Array) -> None:
         parts = self._robot.part_controllers

@@ -33,15 +33,25 @@ class ArmControl:
         # One record holds every input and buffer: numba unpacks each argument on each call.
         joints, nv = len(dofs), self._model.nv
         layout = {
-            "qpos_index": (int, joints), "dofs": (int, joints), "actuators": (int, joints),
-            "inertia_index": (int, (joints, joints)), "limits": (float, (joints, 2)),
-            "rest_qpos": (float, joints), "kp": (float, 6), "kd": (float, 6),
-            "goal_pos": (float, 3), "goal_ori": (float, (3, 3)),
-            "jacobian": (float, (6, nv)), "arm_jacobian": (float, (6, joints)),
-            "twist": (float, 6), "acceleration": (float, 6), "wrench": (float, 6),
+            "qpos_index": (int, joints),
+            "dofs": (int, joints),
+            "actuators": (int, joints),
+            "inertia_index": (int, (joints, joints)),
+            "limits": (float, (joints, 2)),
+            "rest_qpos": (float, joints),
+            "kp": (float, 6),
+            "kd": (float, 6),
+            "goal_pos": (float, 3),
+            "goal_ori": (float, (3, 3)),
+            "jacobian": (float, (6, nv)),
+            "arm_jacobian": (float, (6, joints)),
+            "twist": (float, 6),
+            "acceleration": (float, 6),
+            "wrench": (float, 6),
             "lambda_transposed": (float, (2, 3, 3)),
-            "task_torques": (float, joints), "posture_torques": (float, joints),
-        }  # fmt: skip
+            "task_torques": (float, joints),
+            "posture_torques": (float, joints),
+        }
         self._record = np.zeros(1, [(name, *kind) for name, kind in layout.items()])
         self._fields = fields = {name: self._record[name][0] for name in layout}
         fields["qpos_index"][:] = controller.qpos_index

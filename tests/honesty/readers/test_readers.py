@@ -1,6 +1,7 @@
 import json
 import shutil
 
+import av
 import numpy as np
 import pytest
 from PIL import Image
@@ -8,7 +9,6 @@ from PIL import Image
 from pytest_simgate.honesty.readers.open import open_footage
 from pytest_simgate.honesty.readers.recording import FootageError
 
-av = pytest.importorskip("av")
 pa = pytest.importorskip("pyarrow")
 pq = pytest.importorskip("pyarrow.parquet")
 

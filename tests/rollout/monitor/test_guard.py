@@ -19,7 +19,7 @@ def foreign(check, reset=lambda target: None):
 
 def first_actions(arm, monitor):
     supervision = Supervision(monitor, "enforced")
-    trace = run_monitored(arm(), lambda _: np.full(2, 0.1), 0, supervision, max_ticks=3)
+    _, trace = run_monitored(arm(), lambda _: np.full(2, 0.1), 0, supervision, max_ticks=3)
     return trace["actions"], trace["refusals"]
 
 

@@ -38,7 +38,7 @@ def run(arm, monitor):
         supervision = Supervision(monitor, mode, **options)
         return run_monitored(
             simulator or arm(), policy, 0, supervision, max_ticks=80, shadow=shadow
-        )
+        )[1]
 
     return run
 

@@ -22,7 +22,7 @@ def test_a_spec_is_read_without_loading_anything():
         ("ws://127.0.0.1?timeout_s=0.0", "positive"),
         ("ws://127.0.0.1?timeout_s=inf", "positive"),
         ("m:p?units=grads", "radians or degrees or lerobot"),
-        ("m:p?timeout_s=1", "valid policy options: units"),
+        ("ws://127.0.0.1?checkpoint=1", "valid policy options: units"),
         ("m:p?chunk=1&chunk=2", "twice"),
         ("m:p?image_size=224", "HEIGHTxWIDTH"),
     ],

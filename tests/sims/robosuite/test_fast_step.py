@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-pytest.importorskip("pytest_simgate.sims.robosuite")
+pytest.importorskip("robosuite")
 
 import robosuite
 from robosuite.controllers.composite.composite_controller_factory import (
@@ -21,9 +21,14 @@ def controller(kind, **changes):
 
 def stock_env(task, robots="Panda", **options):
     return robosuite.make(
-        task, robots=robots, has_offscreen_renderer=False, use_camera_obs=False,
-        seed=0, hard_reset=False, **options,
-    )  # fmt: skip
+        task,
+        robots=robots,
+        has_offscreen_renderer=False,
+        use_camera_obs=False,
+        seed=0,
+        hard_reset=False,
+        **options,
+    )
 
 
 def random_actions(simulator, ticks):
@@ -37,17 +42,21 @@ def assert_same_as_stock(simulator, stock, seed, actions):
     stock.reset()
     for tick, action in enumerate(actions):
         simulator.step(action)
-        expected, facts = stock.step(action)[0], simulator.observe().facts
+        (expected, reward, *_), facts = stock.step(action), simulator.observe().facts
+        assert simulator.reward == reward
         ours, theirs = (env.sim.get_state().flatten() for env in (simulator.env, stock))
         assert ours.tobytes() == theirs.tobytes(), f"tick {tick}"
         assert [name for name in expected if not np.array_equal(facts[name], expected[name])] == []
 
 
-@pytest.mark.parametrize("task", TASKS.values(), ids=TASKS)
+@pytest.mark.parametrize("task", TASKS, ids=lambda task: task["policy_name"])
 def test_states_and_observations_match_stock_on_scripted_and_random_actions(task):
-    simulator, stock = RobosuiteSimulator(task.env), stock_env(task.env)
+    name = task["task"].env_kwargs["task"]
+    simulator, stock = RobosuiteSimulator(name), stock_env(name)
     assert simulator.stock_reason is None
-    scripted = run_episode(simulator, load_policy(task.policy), 3, max_ticks=task.max_ticks)
+    scripted = run_episode(
+        simulator, load_policy(task["policy"]), 3, max_ticks=task["task"].max_ticks
+    )
     assert simulator.success
     assert_same_as_stock(simulator, stock, 3, scripted.actions)
     assert_same_as_stock(simulator, stock, 4, random_actions(simulator, 60))
@@ -59,11 +68,12 @@ def test_states_and_observations_match_stock_on_scripted_and_random_actions(task
     [
         {"robots": "UR5e"},
         {"control_freq": 10},
+        {"control_freq": 50, "reward_shaping": True},
         controller("OSC_POSITION", input_ref_frame="world"),
         controller("OSC_POSE", impedance_mode="variable_kp", kp_limits=[50, 300]),
         controller("OSC_POSE", input_type="absolute"),
     ],
-    ids=["six joints", "10 Hz", "position in world frame", "variable gains", "absolute"],
+    ids=["six joints", "10 Hz", "50 Hz", "position in world frame", "variable gains", "absolute"],
 )
 def test_other_arms_and_settings_match_stock(options):
     simulator = RobosuiteSimulator("Lift", **options)
@@ -76,6 +86,7 @@ def test_other_arms_and_settings_match_stock(options):
     [
         ("Lift", controller("JOINT_POSITION"), "not OSC"),
         ("Lift", controller("OSC_POSE", uncouple_pos_ori=False), "couples"),
+        *(("Lift", {"control_freq": hz}, "mid-tick") for hz in (15, 30, 60)),
         ("Lift", {"lite_physics": False}, "lite_physics"),
         ("Lift", {"robots": "IIWA"}, "base frame moves"),
         ("TwoArmLift", {"robots": ["Panda", "Panda"]}, "single arm"),
@@ -84,7 +95,7 @@ def test_other_arms_and_settings_match_stock(options):
 def test_stock_step_runs_where_the_fast_one_does_not_cover(task, options, reason):
     simulator = RobosuiteSimulator(task, **options)
     assert reason in simulator.stock_reason
-    assert_same_as_stock(simulator, stock_env(task, **options), 1, random_actions(simulator, 4))
+    assert_same_as_stock(simulator, stock_env(task, **options), 1, random_actions(simulator, 8))
 
 
 def test_a_tasks_own_stepping_code_runs():
@@ -104,6 +115,7 @@ def test_a_tasks_own_reward_keeps_its_score_on_the_fast_path():
 
         def reward(self, action=None):
             self.travelled += np.abs(self.robots[0].recent_ee_pose["right"].delta).sum()
+            return 0.0
 
     simulator, stock = RobosuiteSimulator("ScoredLift"), stock_env("ScoredLift")
     assert simulator.stock_reason is None

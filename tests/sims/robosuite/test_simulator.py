@@ -6,7 +6,7 @@ from functools import cache
 import numpy as np
 import pytest
 
-pytest.importorskip("pytest_simgate.sims.robosuite")
+pytest.importorskip("robosuite")
 
 from fixtures.robosuite_tasks import scripted
 from pytest_simgate.errors import DesignError
@@ -75,7 +75,7 @@ def test_success_must_last():
     assert 5 <= np.sum(heights_m > 0.84) <= 6  # the check reads poses one substep old
 
 
-def test_replay_draws_the_frames_of_the_episode_and_looking_changes_nothing():
+def test_a_recorded_state_draws_the_frames_of_the_episode_and_looking_changes_nothing():
     simulator, policy, seen = shared("Door"), scripted.Door(), []
     simulator.stress = NOMINAL
 
@@ -86,7 +86,8 @@ def test_replay_draws_the_frames_of_the_episode_and_looking_changes_nothing():
     watched = run_episode(simulator, policy, 7, max_ticks=3, feeds=[look])
     assert watched.states.tobytes() == run(simulator, 7, max_ticks=3).states.tobytes()
     other_door = run(simulator, 8, max_ticks=1).states[0]
-    first, moved, other = simulator.replay([*watched.states[[0, -1]], other_door], "agentview")
+    states = [*watched.states[[0, -1]], other_door]
+    first, moved, other = (simulator.observe_at(each).images["agentview"] for each in states)
     assert np.array_equal(first, seen[0])
     assert not np.array_equal(first, moved)
     assert not np.array_equal(first[:, :20], other[:, :20])  # the door is at the left edge
@@ -113,8 +114,8 @@ def test_a_blow_up_is_an_error_and_the_next_episode_is_clean(tmp_path, monkeypat
         (lambda: Stress(friction=float("nan")), "finite"),
         (lambda: shared("Lift").step(np.zeros(6)), "7 finite numbers"),
         (lambda: shared("Lift").step(np.full(7, np.nan)), "7 finite numbers"),
-        (lambda: next(shared("Lift").replay([np.zeros(3)])), "not of Lift"),
-        (lambda: next(shared("Lift").replay([], "selfie")), "valid cameras: frontview"),
+        (lambda: shared("Lift").observe_at(np.zeros(3)), "not of Lift"),
+        (lambda: RobosuiteSimulator("Lift", cameras=["selfie"]), "valid cameras: frontview"),
     ],
 )
 def test_bad_input_is_named(attempt, message):

@@ -5,8 +5,8 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
-from fixtures.monitor import bench
 from fixtures.so101.expert import expert
+from pytest_simgate.report import timeline
 from pytest_simgate.rollout.monitor import faults, run, supervision
 from pytest_simgate.rollout.monitor.protocol import PERMIT, refuse
 
@@ -21,26 +21,23 @@ def wrap(monkeypatch, owner, name, change):
     monkeypatch.setattr(owner, name, lambda *args: change(original(*args), *args))
 
 
-def always_answer(monkeypatch, decision):
-    foreign = SimpleNamespace(reset=lambda _: None, check=lambda _: decision)
-    monkeypatch.setattr(
-        bench,
-        "Supervision",
-        lambda _, mode, fault: supervision.Supervision(foreign, mode, fault=fault),
-    )
+@pytest.fixture
+def command_monitor(case):
+    if decision := {1002: refuse("jumpy"), 1006: PERMIT}.get(case.seed):
+        return SimpleNamespace(reset=lambda _: None, check=lambda _: decision)
+    return None
 
 
 @pytest.fixture(autouse=True)
 def plant(request, monkeypatch):
     case = request.getfixturevalue("case") if "record" in request.fixturenames else None
     if case and case.seed > 1000:
-        monkeypatch.setattr(bench, "timeline_png", lambda *_: b"")  # drawing is most of the cost
+        monkeypatch.setattr(timeline, "timeline_png", lambda *_: b"")  # drawing is most of the cost
     match case and case.seed:
         case 1001:  # the simulator's tool is 20 µm from where the URDF puts it
-            twin = type(request.getfixturevalue("twin"))
-            wrap(monkeypatch, twin, "link_position_m", lambda at, *_: at + np.array([2e-5, 0, 0]))
-        case 1002:
-            always_answer(monkeypatch, refuse("jumpy"))
+            from fixtures.so101.twin import Twin
+
+            wrap(monkeypatch, Twin, "tool_m", lambda at, *_: at + np.array([2e-5, 0, 0]))
         case 1003:  # refuses, and executes all the same
             wrap(
                 monkeypatch,
@@ -53,7 +50,5 @@ def plant(request, monkeypatch):
             monkeypatch.setattr(supervision.Supervision.__init__, "__defaults__", hasty)
         case 1005:
             monkeypatch.setattr(run, "PrefixReplay", lambda live, *_: live)
-        case 1006:
-            always_answer(monkeypatch, PERMIT)
-        case 1007:
-            monkeypatch.setattr(faults.StateBias, "__call__", lambda _, observation: observation)
+        case 1007:  # the fault runs, and its result is dropped
+            wrap(monkeypatch, faults.StateBias, "__call__", lambda _, __, unbiased: unbiased)

@@ -40,7 +40,7 @@ def run_suite(tmp_path, pytestconfig):
         )
         print(finished.stdout, finished.stderr)
         gates = json.loads((tmp_path / "run" / "summary.json").read_text())["gates"]
-        return finished.returncode, {gate["id"].split("::test_")[1]: gate for gate in gates}
+        return finished.returncode, {gate["id"].rpartition("::test_")[2]: gate for gate in gates}
 
     return run_suite
 
@@ -64,7 +64,10 @@ def test_pairs_hold_across_workers_and_each_intervention_has_a_timeline(run_suit
 def test_each_planted_fault_turns_its_gate_red_and_stops_the_experiments_after(run_suite):
     status, gates = run_suite("1001-1006")
     assert status == 1
-    assert gates["kinematics_agree_with_the_simulator[monitor_command_path]"]["status"] == "failed"
+    assert (
+        gates["kinematics_agree_with_the_simulator[monitor_command_path-kinematics]"]["status"]
+        == "failed"
+    )
     for name, seeds in {
         "nominal_episodes_are_left_alone[monitor_command_path]": {1002, 1005},
         "no_refused_command_is_executed[monitor_command_path]": {1003, 1006},

@@ -1,17 +1,16 @@
 """A stand-in for the twin, rig and encoder, so that the whole wrist screen runs in seconds.
 
-It becomes the conftest of a copy of the suite. PLANT names a policy or a fault.
+It is loaded as a plugin beside a copy of the suite. PLANT names a policy or a fault.
 """
 
 import itertools
 import os
+from dataclasses import replace
 from types import SimpleNamespace
 
 import numpy as np
-import pytest
 
-from fixtures.so101 import task
-from fixtures.wrist.pytest_fixtures import judge, policy_named, reference  # noqa: F401
+from fixtures.so101 import declared, task
 from pytest_simgate.rollout.observation import Frames, Observation
 
 PLANT = os.environ["PLANT"]
@@ -52,7 +51,9 @@ class ToyTwin:
         self.ticks, self.now = 0, np.zeros(16)
         self.now[task.JOINTS_RAD], self.now[task.CUBE_M], _ = task.draw_start(seed)
         self.now[task.ROBOT_TOUCHES] = PLANT == "strikes the cube" and seed == 50
-        if PLANT == "remembers" or (PLANT == "spawns drift" and seed == 50):
+        # A memory that shows only once the task's own first check is over.
+        is_late = next(self.resets) > {"remembers": 30, "remembers later": 100}.get(PLANT, np.inf)
+        if is_late or (PLANT == "spawns drift" and seed == 50):
             self.now[0] += 1e-9 * next(self.resets)
 
     def step(self, action):
@@ -67,17 +68,15 @@ class ToyTwin:
         self.now = state.copy()
         return self.observe()
 
-    def observe(self):
-        def render():
-            return picture(
-                self.now, TWIN_CONTRAST if self.finish == "normal" else RIG_LIKE_CONTRAST
-            )
+    def image(self, camera):
+        return picture(self.now, TWIN_CONTRAST if self.finish == "normal" else RIG_LIKE_CONTRAST)
 
-        mask = MASK & (PLANT != "empty mask")
+    def observe(self):
+        images = Frames({name: lambda: self.image("") for name in ("wrist", "top")})
+        facts = {"state": self.state(), "joint_limits_rad": np.tile([-3.0, 3.0], (6, 1))}
         return Observation(
-            self.now[:6], Frames({"wrist": render, "top": render}), {"wrist": mask},
-            {"state": self.state()},
-        )  # fmt: skip
+            self.now[:6].copy(), images, {"wrist": MASK & (PLANT != "empty mask")}, facts
+        )
 
 
 def planted_policy(observation):
@@ -89,7 +88,7 @@ def planted_policy(observation):
     shortfall = {
         "F-instrument": 0,
         "F-null": not top.any(),
-        "F-live": not top.any() or 0.8 * blur * luck,
+        **dict.fromkeys(["F-live", "fake at reset"], not top.any() or 0.8 * blur * luck),
         # Dislikes any wrist but the one it knows, be that more honest or less.
         "inconclusive": not top.any() or 0.8 * (abs(contrast_of(wrist) - TWIN_CONTRAST) > 1),
     }.get(PLANT, not top.any() or not wrist.any())
@@ -98,17 +97,6 @@ def planted_policy(observation):
     return state[:6] + np.array([[*move, 0, 0, 0, 0], [0] * 6])
 
 
-@pytest.fixture
-def twin():
-    return ToyTwin()
-
-
-@pytest.fixture(scope="session")
-def so101_policy():
-    return lambda name: planted_policy
-
-
-@pytest.fixture(scope="session")
 def rig_footage():
     states = np.random.default_rng(0).random((50, 61, 16))
 
@@ -116,15 +104,20 @@ def rig_footage():
         odd = PLANT == "odd calibration" and 20 <= episode < 26
         at_rest = tick < 5  # at reset the twin is as good as real
         contrast = 60 if odd else TWIN_CONTRAST if at_rest else REAL_CONTRAST
+        contrast += 40 * (at_rest and PLANT == "fake at reset")
         return picture(states[episode, tick], contrast)
 
-    return SimpleNamespace(episodes=[SimpleNamespace(states=each) for each in states], frame=frame)
+    return SimpleNamespace(
+        episodes=[SimpleNamespace(states=each, trace={"states": each}) for each in states],
+        frame=frame,
+    )
 
 
-@pytest.fixture(scope="session")
-def honesty_encoder():
-    def encode(frames):
-        arm = 1.2 * contrast_of(frames[0])
-        return np.array([[*frames[0, 0, 0] - 100.0, arm, 400 * frames[0].any()]])
+def encode(frames):
+    arm = 1.2 * contrast_of(frames[0]) * (PLANT != "blur reads as real")
+    return np.array([[*frames[0, 0, 0] - 100.0, arm, 400 * frames[0].any()]])
 
-    return encode
+
+declared.CUBE_TO_MARK.env = ToyTwin
+declared.POLICIES.update(dict.fromkeys(declared.POLICIES, planted_policy))
+declared.STAND_IN = replace(declared.STAND_IN, load=rig_footage)

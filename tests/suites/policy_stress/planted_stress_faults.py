@@ -1,56 +1,57 @@
 """A plugin that replaces the tasks with copies of the real Lift, each with one fault."""
 
-from dataclasses import replace
 from functools import cache
 
-from fixtures.robosuite_tasks import rig
-from fixtures.robosuite_tasks.ladder import CONTROL_SCALES, scales
+import pytest_simgate as simgate
 from fixtures.robosuite_tasks.tasks import TASKS
+from pytest_simgate.protocols.stress_ladder.ladder import Ladder
+from pytest_simgate.protocols.stress_ladder.stressed import Stressed
 from pytest_simgate.report import build
-from pytest_simgate.rollout.policies.load import load_policy
-from pytest_simgate.sims.robosuite import Stress, stress
+from pytest_simgate.sims.engines.mujoco_stress import MujocoWorld
+from pytest_simgate.sims.stress import Stress
 
 FAULTY_SEED = 3
-LIFT, SIMULATOR = TASKS["lift"], rig._simulator("lift")
-SOUND = rig.Rig("lift", load_policy(LIFT.policy))
-sound_run = cache(SOUND.run)  # the copies share their sound episodes
+LIFT, LADDER, SEEN = TASKS[0], Ladder(), set()
+SOUND, real_run = simgate.stress_ladder(**LIFT, seeds=[50]), Stressed.run
+sound_run = cache(lambda seed, stress: real_run(SOUND, seed, stress))  # shared by the copies
 
 
-class PlantedRig:
-    def __init__(self, name, policy):
-        self.fault, self.seen = name, set()
+def planted_run(protocol, seed, asked):
+    fault, is_mild = protocol.task.name, asked == LADDER.stress("mild", seed)
+    at_fault = seed == FAULTY_SEED and asked == LADDER.stress("moderate", seed)
+    again = (fault, seed, asked) in SEEN
+    SEEN.add((fault, seed, asked))
+    match fault:
+        case "unapplied" if at_fault:
+            world = SOUND.task.simulator._world
+            world.before_reset = lambda _: MujocoWorld.before_reset(world, Stress(asked.mass))
+            episode = real_run(SOUND, seed, asked)
+            del world.before_reset
+            return episode
+        case "unpaired" if at_fault:
+            return sound_run(seed + 1, asked)
+        case "unrepeatable" if at_fault and again:
+            return sound_run(seed, Stress(asked.mass * (1 + 1e-12), asked.friction))
+        case "sound" if at_fault and again:
+            return real_run(protocol, seed, asked)
+        case "unbreakable" if asked == LADDER.control:
+            return sound_run(seed, Stress())
+        case "clumsy" if seed % 2:
+            return sound_run(seed, LADDER.control)
+        case "fragile" if is_mild and seed % 2:
+            return sound_run(seed, LADDER.control)
+        case "borderline" if is_mild and seed < 2:
+            return sound_run(seed, LADDER.control)
+    return sound_run(seed, asked)
 
-    def run(self, seed, *asked):
-        at_fault = seed == FAULTY_SEED and asked == scales("moderate", seed)
-        again = (seed, asked) in self.seen
-        self.seen.add((seed, asked))
-        match self.fault:
-            case "unapplied" if at_fault:
-                SIMULATOR._world.apply = lambda _: stress.StressedWorld.apply(
-                    SIMULATOR._world, Stress(mass=asked[0])
-                )
-                outcome = SOUND.run(seed, *asked)
-                del SIMULATOR._world.apply
-                return outcome
-            case "unpaired" if at_fault:
-                return SOUND.run(seed + 1, *asked)
-            case "unrepeatable" if at_fault and again:
-                return SOUND.run(seed, asked[0] * (1 + 1e-12), asked[1])
-            case "sound" if at_fault and again:
-                return SOUND.run(seed, *asked)
-            case "unbreakable" if asked == CONTROL_SCALES:
-                return sound_run(seed, 1, 1)
-            case "clumsy" if seed % 2:
-                return sound_run(seed, *CONTROL_SCALES)
-            case "fragile" if asked == scales("mild", seed) and seed % 2:
-                return sound_run(seed, *CONTROL_SCALES)
-            case "borderline" if asked == scales("mild", seed) and seed < 2:
-                return sound_run(seed, *CONTROL_SCALES)
-        return sound_run(seed, *asked)
+
+def copy(name, policy):
+    task = LIFT["task"].apart()
+    task.name = name
+    return LIFT | {"task": task, "policy": policy, "policy_name": name}
 
 
 faults = "unapplied", "unpaired", "unrepeatable", "unbreakable", "clumsy", "fragile", "borderline"
-TASKS.clear()
-TASKS.update(dict.fromkeys(faults, LIFT), sound=replace(LIFT, policy="must_be:replaced"))
-rig.Rig = PlantedRig
+TASKS[:] = [*(copy(name, LIFT["policy"]) for name in faults), copy("sound", "must_be:replaced")]
+Stressed.run = planted_run
 build.build_reports = lambda *_: ""  # videos are most of the cost

@@ -2,7 +2,7 @@
 
 import pytest
 
-pytest.importorskip("pytest_simgate.sims.robosuite")
+pytest.importorskip("robosuite")
 
 
 @pytest.fixture(scope="module")
@@ -17,9 +17,9 @@ def gates(run_suite):
 
     def of(task):
         return {
-            gate["id"].split("::test_")[1].split("[")[0]: gate
+            gate["id"].rpartition("::test_")[2].split("[")[0]: gate
             for gate in summary["gates"]
-            if f"[stress_{task}" in gate["id"]
+            if gate["experiment"] == f"stress_{task}"
         }
 
     return of

@@ -1,0 +1,134 @@
+"""The renderer gate's experiments, and its behaviour gates and verdict."""
+
+from collections.abc import Iterable, Mapping, Sequence
+
+import pytest
+
+from pytest_simgate import Case, Recorder, Results, Sequential, Task, Verdict
+from pytest_simgate.errors import DesignError
+from pytest_simgate.honesty.reference import StandIn
+from pytest_simgate.plugin.settings import options
+from pytest_simgate.protocols.base import GivenPolicy, not_asked, other_task
+from pytest_simgate.protocols.renderer_gate import probes
+from pytest_simgate.protocols.renderer_gate.gate import BASE, EVERY_CAMERA, SIDES, Gate, Rules
+from pytest_simgate.rollout.episode import Policy, run_episode
+from pytest_simgate.rollout.feeds import Blackout
+
+CONTROL_SEEDS = 100
+MARGINS = {"success": 0.10}
+
+
+def renderer_gate(
+    task: Task,
+    *,
+    policy: GivenPolicy,
+    policy_name: str = "policy",
+    seeds: Iterable[int] = range(400),
+    name: str = "renderer_gate",
+    margins: Mapping[str, float] = MARGINS,
+    time_ratio: float = 1.5,
+    cameras: Sequence[str] = (EVERY_CAMERA,),
+    wrist: str | None = None,
+    stand_in: StandIn | None = None,
+    expert: Policy | None = None,
+    burned_seeds: Iterable[int] | None = None,
+) -> Gate:
+    """Does the working tree draw this task no worse than --simgate-baseline does?
+
+    docs/renderer-gate.md explains each argument. Under --simgate-env only `seeds`, `name`,
+    `time_ratio` and `burned_seeds` are kept, since the rest describe the declared task.
+    """
+    if other := other_task(settings := options()):
+        task, (policy_name, policy) = other, next(iter(settings.policies.items()))
+        margins, cameras, wrist, stand_in, expert = MARGINS, (EVERY_CAMERA,), None, None, None
+    if (
+        not margins
+        or not all(margin > 0 for margin in margins.values())
+        or margins.get("success", 0) >= 1
+    ):
+        raise DesignError("margins gives each metric the loss to tolerate, as in {'success': 0.10}")
+    if isinstance(cameras, str) or not cameras:
+        raise DesignError("cameras lists those that the policy must be shown to need")
+
+    gate = Gate(
+        name,
+        seeds,
+        task,
+        {policy_name: policy},
+        rules=Rules(dict(margins), list(cameras), wrist, time_ratio),
+        stand_in=stand_in,
+        expert=expert,
+        arms=SIDES,
+        sequential=Sequential(stop_at_first_failure=True),
+        baseline_arms=[BASE],
+        burned_seeds=burned_seeds,
+        question="May this change to rendering merge?",
+        limits=[f"Behaviour is that of one policy, {policy_name}, on one task."],
+    )
+    gate.is_retargeted, prefix = other is not None, name.removesuffix("_gate")
+    control_arms = [BASE, *map(_black_arm, cameras)]
+    control = gate.companion(
+        f"{prefix}_control",
+        seeds=gate.seeds[:CONTROL_SEEDS],
+        arms=control_arms,
+        sequential=Sequential(),
+        baseline_arms=control_arms,
+        fixed_seeds=True,
+    )
+    gate.reads = [*probes.declare_probes(gate, prefix), control]
+    for experiment in (control, gate):
+        experiment.episodes(gate.test(test_episode))
+    notices = gate.test(test_policy_would_notice_a_broken_camera)
+    control.gate(pytest.mark.parametrize("camera", cameras)(notices))
+    gate.gate(
+        pytest.mark.parametrize("metric", list(margins))(gate.test(test_behaviour_is_no_worse))
+    )
+    gate.verdict(gate.test(test_verdict))
+    return gate
+
+
+def _black_arm(camera: str) -> str:
+    return f"black_{camera.replace('/', '-')}"
+
+
+def test_episode(gate: Gate, case: Case, record: Recorder) -> None:
+    cameras = gate.cameras
+    black = [each for each in gate.rules.cameras if _black_arm(each) == case.arm]
+    feeds = [Blackout(name) for name in (cameras if black == [EVERY_CAMERA] else black)]
+    simulator = gate.sides.get(case.arm, gate.sides[BASE])
+    episode = run_episode(simulator, gate.policy(), case.seed, feeds=feeds)
+    record.episode(gate.require(episode, gate.rules.margins))
+
+
+def test_policy_would_notice_a_broken_camera(gate: Gate, results: Results, camera: str) -> None:
+    """With this camera black, the policy loses more than the margin."""
+    metric, margin = next(iter(gate.rules.margins.items()))
+    broken, base = (results.sample(metric, arm=arm) for arm in (_black_arm(camera), BASE))
+    assert broken.difference(base).at_most(-margin)
+
+
+def test_behaviour_is_no_worse(gate: Gate, results: Results, metric: str) -> None:
+    """Paired by seed, the candidate is within the margin of the base or better."""
+    base, candidate = (results.sample(metric, arm=side) for side in SIDES)
+    assert candidate.difference(base).at_least(-gate.rules.margins[metric])
+
+
+def test_verdict(gate: Gate, results: Results) -> Verdict:
+    probes.attach_before_and_after(gate)
+    levels = results.of(gate.timing).sample("pixel_change_levels").values
+    seen = (
+        f"It changes the frames by a mean of {levels.mean():.3g} of 255 levels."
+        if levels.any()
+        else "It changes no pixel of the frames compared."
+    )
+    seen += not_asked(
+        ["how real the frames look, for want of real footage"] * (not gate.realism.notice)
+    )
+    if blockers := ", ".join(dict.fromkeys(results.failing_gates)):
+        return Verdict("blocked", f"This change may not merge: {blockers} did not pass. {seen}")
+    held = (
+        "Physics, behaviour, honesty and speed"
+        if gate.realism.notice
+        else "Physics, behaviour and speed"
+    )
+    return Verdict("merge", f"{held} all hold up. {seen}")

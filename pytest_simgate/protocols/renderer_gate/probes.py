@@ -1,0 +1,144 @@
+"""What the renderer gate does to each side besides running the policy: physics, time, honesty."""
+
+from statistics import fmean
+
+import numpy as np
+
+from pytest_simgate import Case, Experiment, Leader, Recorder, Results
+from pytest_simgate.honesty.poses import POSE_COUNTS
+from pytest_simgate.protocols.pictures import attach_frames
+from pytest_simgate.protocols.renderer_gate.gate import BASE, CANDIDATE, SIDES, Gate
+from pytest_simgate.rollout.drivers import Clumsy, Idle
+from pytest_simgate.rollout.episode import run_episode
+from pytest_simgate.rollout.observation import Array, as_uint8
+from pytest_simgate.sims.film import revisit
+from pytest_simgate.stats.ranks import SATURATED_AUROC
+
+PHYSICS_SEEDS, PHYSICS_TICKS = 20, 70
+TIMED_SEEDS, TIMED_TICKS = 20, 5
+HONESTY_MARGIN_AUROC = 0.05
+SATURATED_DISTANCE_RATIO = 1.05
+
+
+def declare_probes(gate: Gate, prefix: str) -> list[Experiment]:
+    physics = gate.companion(
+        f"{prefix}_physics",
+        seeds=gate.seeds[:PHYSICS_SEEDS],
+        arms=SIDES,
+        tiers=["expert", "clumsy"],
+        follows={CANDIDATE: BASE},
+        fixed_seeds=True,
+    )
+    physics.episodes(gate.test(test_same_actions))
+    physics.gate(gate.test(test_physics_is_untouched))
+    gate.timing = gate.companion(f"{prefix}_time", seeds=gate.seeds[:TIMED_SEEDS], fixed_seeds=True)
+    gate.timing.episodes(gate.test(test_render))
+    gate.timing.gate(gate.test(test_rendering_is_not_much_slower))
+    if not gate.realism.notice:
+        return [physics, gate.timing]
+    honesty = gate.companion(
+        f"{prefix}_honesty",
+        seeds=range(POSE_COUNTS["manipulation", "held_out"]),  # each is a held-out pose
+        arms=["real", *SIDES],
+        fixed_seeds=True,
+        stand_in=gate.realism.notice,
+    )
+    honesty.episodes(gate.test(test_pose))
+    honesty.gate(gate.test(test_honesty_is_no_worse))
+    return [physics, honesty, gate.timing]
+
+
+def test_same_actions(gate: Gate, case: Case, record: Recorder, leader: Leader | None) -> None:
+    side = gate.sides[case.arm]
+    gate.require_cameras()
+    if leader:
+        actions = leader.trace["actions"]
+        episode = run_episode(side, lambda _: actions, case.seed, max_ticks=len(actions))
+    else:
+        driver = Clumsy(gate.driver) if case.tier == "clumsy" else gate.driver
+        ticks = min(side.max_ticks or PHYSICS_TICKS, PHYSICS_TICKS)
+        episode = run_episode(side, driver, case.seed, max_ticks=ticks)
+    record.episode(gate.require(episode, gate.rules.margins))
+    record(max_ticks=side.max_ticks)
+
+
+def test_physics_is_untouched(gate: Gate, results: Results) -> None:
+    """The same actions give bit-identical states, which are scored the same."""
+    for tier in results.design.tiers:
+        for metric in ("trace_sha256", "max_ticks", *gate.rules.margins):
+            base, candidate = (results.sample(metric, arm=side, tier=tier) for side in SIDES)
+            assert candidate.identical_to(base)
+
+
+def test_render(gate: Gate, case: Case, record: Recorder) -> None:
+    """The sides take turns, and the best step sheds the machine's noise."""
+    sides, driver = gate.sides, Clumsy(Idle(like=gate.policy()))
+    gate.policy().reset(case.seed)
+    driver.reset(case.seed)
+    for side in sides.values():
+        side.reset(case.seed)
+    times_s: dict[str, list[float]] = {name: [] for name in SIDES}
+    for turn, action in enumerate(driver(sides[BASE].observe())[:TIMED_TICKS]):
+        steps = {name: sides[name].drawn_step_s(action) for name in SIDES[:: (-1) ** turn]}
+        for name, (time_s, _) in steps.items():
+            times_s[name].append(time_s)
+        if any(over for _, over in steps.values()):
+            break
+    record(**{f"{name}_ms": 1000 * min(each) for name, each in times_s.items()})
+
+    record(pixel_change_levels=fmean(gap.mean() for *_, gap in _compared(gate).values()))
+
+
+def attach_before_and_after(gate: Gate) -> None:
+    for side in gate.sides.values():
+        side.reset(gate.seeds[0])
+    rows = {
+        camera: [before, after, (8 * gap).clip(max=255)]
+        for camera, (before, after, gap) in _compared(gate).items()
+    }
+    attach_frames("Before, after and difference", rows, ["before", "after", "difference × 8"])
+
+
+def _compared(gate: Gate) -> dict[str, tuple[Array, Array, Array]]:
+    """For each camera as the sides now stand: the base's frame, the candidate's, and their gap."""
+    before, after = (dict(gate.sides[name].observe().images) for name in SIDES)
+    return {
+        camera: (frame, after.get(camera, 0 * frame), _gap(frame, after.get(camera)))
+        for camera, frame in before.items()
+    }
+
+
+def _gap(before: Array, after: Array | None) -> Array:
+    """A frame that is gone, or of another size, differs wholly."""
+    if after is None or after.shape != before.shape:
+        return np.full(before.shape, 255)
+    return abs(as_uint8(before).astype(int) - as_uint8(after))
+
+
+def test_rendering_is_not_much_slower(gate: Gate, results: Results) -> None:
+    """A drawn step, measured interleaved, takes within the declared ratio of the base's time."""
+    slowdown = results.sample("candidate_ms").ratio(results.sample("base_ms"))
+    assert slowdown.at_most(gate.rules.time_ratio)
+
+
+def test_pose(gate: Gate, case: Case, record: Recorder) -> None:
+    pose, wrist = gate.realism.judge.pose(case.seed, "manipulation"), gate.wrist
+    if case.arm == "real":
+        frame = gate.realism.reference.frame(pose)
+    else:
+        seed, trace, tick = gate.realism.reference.moment(pose)
+        (frame,) = revisit(gate.sides[case.arm], seed, trace, [tick], lambda o: o.images[wrist])
+    record(distance=gate.realism.judge.distance(frame, "manipulation"), episode=pose.episode)
+
+
+def test_honesty_is_no_worse(_: Gate, results: Results) -> None:
+    """At manipulation poses, the wrist frames are no easier to tell from real footage."""
+    real, base, candidate = (
+        results.sample("distance", arm=arm, cluster_by="episode") for arm in results.design.arms
+    )
+    # Near 1 an AUROC has no room left to rise by the margin, so it could never block.
+    if base.auroc(real).point < SATURATED_AUROC - 2 * HONESTY_MARGIN_AUROC:
+        assert candidate.auroc_difference(base, real).at_most(HONESTY_MARGIN_AUROC)
+    else:
+        results.note("SATURATED: the base is plainly fake, so mean distances are compared.")
+        assert candidate.ratio(base).at_most(SATURATED_DISTANCE_RATIO)

@@ -1,0 +1,84 @@
+"""The second stage, where there is footage: how easily is each feed told from it?"""
+
+from pytest_simgate import Case, Experiment, Recorder, Results
+from pytest_simgate.honesty.poses import POSE_COUNTS
+from pytest_simgate.protocols.wrist_screen import pictures
+from pytest_simgate.protocols.wrist_screen.arms import T1, W0, W1, W3
+from pytest_simgate.protocols.wrist_screen.screen import Screen
+
+REAL_AUROCS = (0.35, 0.65)
+
+
+def declare_honesty(screen: Screen, name: str) -> Experiment:
+    feeds = [arm for arm in screen.arms if arm != T1]
+    honesty = screen.companion(
+        name,
+        seeds=range(POSE_COUNTS["manipulation", "held_out"]),  # each is a held-out pose
+        arms=["real", "calibration", *feeds],
+        tiers=["manipulation", "reset"],
+        after=[screen.oracles],
+        fixed_seeds=True,
+        stand_in=screen.stand_in,
+        question="How easily does a frozen encoder tell each wrist feed from real footage?",
+    )
+    manipulation = ["manipulation"]
+    honesty.stage("manipulation", arms=["real", *(a for a in feeds if a != W3)], tiers=manipulation)
+    if W3 in feeds:
+        honesty.stage("blur", arms=[W3], tiers=manipulation, when=screen.can_blur)
+    honesty.stage(
+        "calibration",
+        arms=["calibration"],
+        tiers=manipulation,
+        first_seeds=POSE_COUNTS["manipulation", "calibration"],
+    )
+    honesty.stage(
+        "reset", arms=["real", W0], tiers=["reset"], first_seeds=POSE_COUNTS["reset", "held_out"]
+    )
+    honesty.episodes(screen.test(test_pose))
+    honesty.gate(screen.test(test_real_footage_reads_as_real))
+    honesty.gate(screen.test(test_degraded_feeds_are_less_honest))
+    return honesty
+
+
+def test_pose(screen: Screen, case: Case, record: Recorder) -> None:
+    judge, reference = screen.realism.judge, screen.realism.reference
+    pool = "calibration" if case.arm == "calibration" else "held_out"
+    pose = judge.pose(case.seed, case.tier, pool)
+    is_feed = case.arm in screen.arms
+    frame = (
+        screen.wrist_frame(case.arm, reference.moment(pose)) if is_feed else reference.frame(pose)
+    )
+    record(distance=judge.distance(frame, case.tier), episode=pose.episode)
+
+
+def test_real_footage_reads_as_real(screen: Screen, results: Results) -> None:
+    """Real footage reads as real: its AUROC against other real footage is at most 0.65."""
+    calibration, (least, most) = screen.auroc(results, "calibration"), REAL_AUROCS
+    if calibration.point < least:
+        results.note(f"Calibration is below {least}, so these scores can only support 'fake'.")
+    assert calibration.point <= most
+
+
+def test_degraded_feeds_are_less_honest(screen: Screen, results: Results) -> None:
+    """W1 and W3 are easier to tell from real footage than W0."""
+    poses = [screen.realism.judge.pose(index, "manipulation") for index in (0, 50, 99)]
+    rows = {f"ep. {pose.episode}, tick {pose.tick}": pose for pose in poses}
+    moments = {name: screen.realism.reference.moment(pose) for name, pose in rows.items()}
+    pictures.attach_contact_sheet(screen, moments, [*map(screen.realism.reference.frame, poses)])
+
+    left_out = [T1] if W3 in screen.arms and screen.can_blur(results) else [T1, W3]
+    feeds = [arm for arm in screen.arms if arm not in left_out]
+    for arm in feeds:
+        screen.auroc(results, arm)
+    screen.auroc(results, W0, "reset")
+    real, baseline = screen.scores(results, "real"), screen.scores(results, W0)
+    saturated = screen.is_saturated(results, W0)
+    if saturated:
+        results.note("SATURATED: even W0 is plainly fake, so mean distance orders the feeds.")
+    for degraded in (screen.scores(results, arm) for arm in feeds if arm in (W1, W3)):
+        loss = (
+            degraded.difference(baseline)
+            if saturated
+            else degraded.auroc_difference(baseline, real)
+        )
+        assert loss.excludes(0) & loss.at_least(0)

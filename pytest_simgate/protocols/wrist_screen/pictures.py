@@ -1,0 +1,96 @@
+"""The wrist screen's pictures for the report."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from pytest_simgate import Estimate
+from pytest_simgate.honesty.reference import Moment
+from pytest_simgate.protocols.pictures import attach_frames
+from pytest_simgate.protocols.wrist_screen.arms import T1
+from pytest_simgate.protocols.wrist_screen.screen import Screen
+from pytest_simgate.rollout.observation import Array, as_uint8
+
+
+def attach_contact_sheet(
+    screen: Screen, moments: Mapping[str, Moment], real_frames: Sequence[Array] = ()
+) -> None:
+    arms, rows = [arm for arm in screen.arms if arm != T1], {}
+    for index, (name, moment) in enumerate(moments.items()):
+        frames = [as_uint8(screen.wrist_frame(arm, moment)) for arm in arms]
+        if screen.offers_mask:
+            mask = screen.wrist_mask(moment)[..., None]
+            frames.append(np.where(mask, np.uint8(255), frames[0] // 4))
+        rows[name] = [*real_frames[index : index + 1], *frames]
+    columns = [screen.realism.reference.name] if real_frames else []
+    columns += [*arms, *["W3's mask"] * screen.offers_mask]
+    attach_frames("What each arm's wrist camera saw", rows, columns)
+
+
+def attach_effects(screen: Screen, effects: Mapping[tuple[str, str], Estimate]) -> None:
+    """`effects` is by (policy, arm)."""
+    from pytest_simgate.report.palette import BLUE, GREY
+    from pytest_simgate.report.style import chart
+
+    rules = screen.rules
+    with chart("What each wrist feed changes", size_in=(7.5, 1.4 + 0.4 * len(effects))) as axes:
+        axes.axvspan(-rules.margin, rules.margin, color=GREY, alpha=0.15, lw=0, label="margin")
+        for row, effect in enumerate(effects.values()):
+            axes.errorbar(effect.point, row, xerr=_reach(effect), fmt="o", color=BLUE, capsize=2)
+        axes.set_yticks(range(len(effects)), [f"{policy}, {arm}" for policy, arm in effects])
+        axes.set(xlabel=f"change in {rules.metric} from W0, 95% interval", ylim=(len(effects), -1))
+        axes.legend()
+
+
+def attach_behaviour_against_honesty(
+    screen: Screen,
+    effects: Mapping[tuple[str, str], Estimate],
+    aurocs: Mapping[str, Estimate],
+    reset_auroc: Estimate,
+    payloads: Mapping[str, Estimate],
+) -> None:
+    """`effects` is by (policy, arm). The first of `aurocs` is the baseline's."""
+    from pytest_simgate.report.palette import GREY, MARKERS, SERIES
+    from pytest_simgate.report.style import chart
+
+    policies = list(dict.fromkeys(policy for policy, _ in effects))
+    margin, footage_name = screen.rules.margin, screen.realism.reference.name
+    baseline = next(iter(aurocs.values())).point
+    layout: dict[str, Any] = {"ncols": len(policies), "sharey": True, "size_in": (8.5, 4.2)}
+    with chart("Behaviour against honesty", **layout) as panels:
+        for axes, policy in zip(panels, policies, strict=True):
+            axes.axhspan(-margin, margin, color=GREY, alpha=0.15, lw=0, label="margin")
+            for (arm, auroc), colour, marker in zip(aurocs.items(), SERIES, MARKERS, strict=False):
+                effect = effects.get((policy, arm))
+                shift = 0 if effect is None else effect.point
+                axes.errorbar(
+                    auroc.point,
+                    shift,
+                    _reach(effect),
+                    _reach(auroc),
+                    fmt=marker,
+                    color=colour,
+                    capsize=2,
+                    label=arm,
+                )
+            if (payload := payloads.get(policy)) is not None:
+                span = [baseline, reset_auroc.point]
+                hatching = {"fc": "none", "ec": GREY, "hatch": "//", "alpha": 0.3, "lw": 0}
+                axes.axvspan(*span, **hatching, label="span to reset honesty")
+                axes.plot(span, [0, payload.point], "k--", lw=1, label="payload, extrapolated")
+                axes.errorbar(span[1], payload.point, _reach(payload), color="k", capsize=2)
+            axes.set(title=policy, xlabel=f"AUROC against {footage_name} (1 is plainly fake)")
+        panels[0].set_ylabel(f"change in {screen.rules.metric} from W0")
+        entries = {
+            label: handle
+            for axes in panels
+            for handle, label in zip(*axes.get_legend_handles_labels(), strict=True)
+        }
+        panels[0].figure.legend(entries.values(), entries, loc="outside lower center", ncols=4)
+
+
+def _reach(estimate: Estimate | None) -> list[list[float]] | None:
+    if estimate is None or not np.isfinite([estimate.low, estimate.high]).all():
+        return None
+    return [[max(estimate.point - estimate.low, 0)], [max(estimate.high - estimate.point, 0)]]

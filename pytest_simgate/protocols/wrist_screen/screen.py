@@ -1,0 +1,86 @@
+"""The wrist screen's terms, and the estimates that its gates and verdict share."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from pytest_simgate import Estimate, Experiment, Results, Sample, Stage
+from pytest_simgate.honesty.reference import Realism, StandIn
+from pytest_simgate.protocols.wrist_screen.arms import W0, W1, FeedProtocol
+from pytest_simgate.rollout.episode import Policy
+from pytest_simgate.stats.ranks import SATURATED_AUROC
+
+Band = tuple[str, float, float]  # a metric, and the range that its baseline mean must lie in
+
+
+@dataclass(frozen=True)
+class Rules:
+    metric: str
+    margin: float
+    control_metrics: Sequence[str]
+    sanity: Mapping[str, Band]
+    still_tolerance: float | None
+    arm_mask: bool | None
+
+    @property
+    def unit(self) -> str:
+        """From the metric's name, as in `progress_cm`."""
+        suffix = self.metric.rpartition("_")[2]
+        return f" {suffix}" if suffix in ("mm", "cm", "m", "ms", "s", "rad", "deg") else ""
+
+
+class Screen(FeedProtocol):
+    oracles: Experiment
+    honesty: Experiment | None = None
+    subtle: Stage
+    blur: Stage | None = None
+
+    def __init__(
+        self,
+        *declaration: Any,
+        rules: Rules,
+        stand_in: StandIn | None,
+        expert: Policy | None,
+        **design: Any,
+    ) -> None:
+        super().__init__(*declaration, **design)
+        self.rules, settings = rules, self.settings
+        self.realism = Realism(
+            settings.reference,
+            stand_in,
+            settings.encoder,
+            lambda: (self.task, expert or self.policy()),
+        )
+        self.stand_in = self.realism.notice
+        self.freeze(**vars(rules))
+
+    def effect(self, results: Results, arm: str, policy: str, metric: str = "") -> Estimate:
+        metric = metric or self.rules.metric
+        treated, baseline = (results.sample(metric, arm=each, tier=policy) for each in (arm, W0))
+        return treated.difference(baseline)
+
+    def is_negligible(self, effect: Estimate) -> bool:
+        return effect.within(-self.rules.margin, self.rules.margin).holds
+
+    def wrist_is_used(self, results: Results) -> bool:
+        blackouts = [self.effect(results, W1, policy) for policy in self.policies]
+        negligible = all(self.is_negligible(each) for each in blackouts)
+        return results.any_excludes(blackouts, 0).holds and not negligible
+
+    def can_blur(self, results: Results) -> bool:
+        """Whether the wrist view shows an arm that the simulator can mask."""
+        seen = results.of(self.oracles).sample("arm_in_view", arm=W0, tier=self.policies[0])
+        return self.rules.arm_mask or bool(seen.values.any())
+
+    def scores(self, results: Results, arm: str, phase: str = "manipulation") -> Sample:
+        assert self.honesty
+        return results.of(self.honesty).sample(
+            "distance", arm=arm, tier=phase, cluster_by="episode"
+        )
+
+    def auroc(self, results: Results, arm: str, phase: str = "manipulation") -> Estimate:
+        return self.scores(results, arm, phase).auroc(self.scores(results, "real", phase))
+
+    def is_saturated(self, results: Results, arm: str) -> bool:
+        """Whether this feed is so plainly fake that its AUROC has stopped measuring."""
+        return self.auroc(results, arm).point >= SATURATED_AUROC

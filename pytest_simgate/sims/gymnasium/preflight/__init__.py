@@ -1,1 +1,0 @@
-"""Is a simulator's plumbing sound? Checks that know no particular robot or task."""

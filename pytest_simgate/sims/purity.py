@@ -1,0 +1,99 @@
+"""Shows, on the task itself, that an episode follows from its seed and its actions alone."""
+
+import warnings
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from pytest_simgate.digests import array_sha256
+from pytest_simgate.errors import SetupError
+from pytest_simgate.rollout import trees
+from pytest_simgate.rollout.drivers import Clumsy, Idle, action_limits
+from pytest_simgate.rollout.episode import ActionQueue, Simulator, run_episode
+from pytest_simgate.rollout.observation import Array, Observation
+
+TICKS, CHUNK_TICKS = 8, 4
+SEEDS_TRIED = 8
+
+_UNSEEDED = (
+    "Draw every random number from the seed that `reset` is given (in Gymnasium, "
+    "`super().reset(seed=seed)` and then `self.np_random`), and clear all that an episode leaves "
+    "behind. For an environment that you cannot edit, do that in Task(start=...)"
+)
+
+
+def prove_pure(
+    name: str, simulator: Simulator, other_build: Callable[[], Simulator] | None
+) -> None:
+    """Stop the run unless seeds repeat and differ. A shortcut that changes a bit is turned off."""
+    engine = getattr(simulator, "engine", None)
+    if engine and engine.shortcut:
+        engine.takes_shortcut = False
+    expected = _fingerprint(simulator, 0)
+    is_repeated = engine and engine.shortcut and _shortcut_holds(engine, simulator, expected)
+    if not is_repeated and _fingerprint(simulator, 0) != expected:
+        raise SetupError(f"{name} gives another episode when a seed is run again. {_UNSEEDED}")
+    if engine and engine.shortcut and not is_repeated:
+        warnings.warn(
+            f"simgate: {engine.shortcut} changes what {name} gives, so its stock path runs",
+            stacklevel=1,
+        )
+    if all(_fingerprint(simulator, seed) == expected for seed in range(1, SEEDS_TRIED)):
+        raise SetupError(
+            f"{name} gives the same episode on seeds 0–{SEEDS_TRIED - 1}, so many episodes would "
+            "count as one. Draw the start from the seed, or pick a stored start by it with "
+            "Task(start=lambda env, seed: ...)"
+        )
+    if _fingerprint(simulator, 0) != expected:
+        raise SetupError(f"{name} remembers the episodes before a seed's own. {_UNSEEDED}")
+    if other_build and _fingerprint(other_build(), 0) != expected:
+        raise SetupError(
+            f"{name} gives another episode each time it is built, so workers would not pair. "
+            "Fix the seed that it is built with, in env_kwargs or in the function that builds it"
+        )
+
+
+def _shortcut_holds(engine: Any, simulator: Simulator, expected: list[str]) -> bool:
+    engine.takes_shortcut = True
+    try:
+        engine.takes_shortcut = _fingerprint(simulator, 0) == expected
+    except Exception:  # the stock path has just run, so the shortcut is to blame
+        engine.takes_shortcut = False
+    return engine.takes_shortcut
+
+
+def _fingerprint(simulator: Simulator, seed: int) -> list[str]:
+    """Of a short episode with the same gentle actions for every seed, and all that it showed."""
+    seen: list[str] = []
+    driver = Clumsy(Idle())
+    driver.reset(0)
+
+    def look(observation: Observation) -> None:
+        tree = observation.raw if observation.source else dict(observation.images)
+        arrays = (trees.as_array(leaf) for _, leaf in trees.leaves(tree))
+        seen.extend(array_sha256(each) for each in arrays if not each.dtype.hasobject)
+
+    def act(observation: Observation) -> Array:
+        look(observation)
+        return driver(observation)[:CHUNK_TICKS]
+
+    def note_outcome() -> None:
+        seen.append(repr([getattr(simulator, name, None) for name in ("reward", "success")]))
+
+    def noting_first(queue: ActionQueue) -> Array:
+        if queue.tick:
+            note_outcome()
+        return queue.next_action()
+
+    simulator_ticks = TICKS if _states_its_actions(simulator, seed) else 0
+    episode = run_episode(simulator, act, seed, max_ticks=simulator_ticks, supervisor=noting_first)
+    look(simulator.observe())
+    return [*seen, array_sha256(np.asarray(episode.states))]
+
+
+def _states_its_actions(simulator: Simulator, seed: int) -> bool:
+    if hasattr(simulator, "engine"):
+        return True
+    simulator.reset(seed)
+    return action_limits(simulator.observe()) is not None

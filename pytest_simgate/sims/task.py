@@ -1,0 +1,171 @@
+"""A task: any simulator, and what counts as success in it."""
+
+import re
+from collections.abc import Callable, Iterator, Mapping
+from copy import copy
+from dataclasses import replace
+from functools import cached_property
+from typing import Any
+
+from pytest_simgate.design.design import Case
+from pytest_simgate.errors import DesignError, SetupError
+from pytest_simgate.rollout.episode import Episode
+from pytest_simgate.rollout.observation import Array, Observation
+from pytest_simgate.rollout.replay import Trace
+from pytest_simgate.sims import environments
+from pytest_simgate.sims.film import film
+from pytest_simgate.sims.graphics import graphics_ready
+from pytest_simgate.sims.purity import prove_pure
+
+
+class Task:
+    """An environment whose episodes depend on the seed alone, and how each is scored.
+
+    Nothing is built until the first episode. A Task is a Simulator, so `run_episode` takes it.
+
+    Args:
+        env: `MODULE:ID`, `robosuite:TASK`, `module:callable` or a callable. It gives a Gymnasium
+            environment, a robosuite environment or a Simulator.
+        env_kwargs: Keywords to build it with.
+        name: Its name in the records. The default is the id, or the callable's name.
+        max_ticks: Ends an episode before the environment's own time limit does.
+        success: `success(simulator)`, asked after each step, in place of `info["success"]`.
+        metrics: `metrics(episode, simulator)` gives more to record, once the episode is over.
+        start: `start(env, seed)`, in place of `env.reset(seed=seed)`.
+
+    Raises:
+        SetupError: At the first episode, if a seed does not repeat or seeds do not differ.
+    """
+
+    def __init__(
+        self,
+        env: str | Callable[..., Any],
+        *,
+        env_kwargs: Mapping[str, Any] | None = None,
+        name: str | None = None,
+        max_ticks: int | None = None,
+        success: Callable[[Any], object] | None = None,
+        metrics: Callable[[Episode, Any], Mapping[str, Any]] | None = None,
+        start: Callable[[Any, int], Any] | None = None,
+    ) -> None:
+        if not (isinstance(env, str) or callable(env)):
+            raise DesignError(
+                f"a Task builds its environment in each worker, so it cannot take a "
+                f"{type(env).__name__}: give 'MODULE:ID', or a function that builds it"
+            )
+        if max_ticks is not None and not (isinstance(max_ticks, int) and max_ticks > 0):
+            raise DesignError(f"max_ticks must be a positive whole number, not {max_ticks!r}")
+        self.env, self.env_kwargs = env, dict(env_kwargs or {})
+        self.name = name or _name_of(env)
+        self.declared_max_ticks, self._start = max_ticks, start
+        self.success_rule, self._metrics = success, metrics
+
+    def __repr__(self) -> str:
+        return f"<Task {self.name}>"
+
+    def build(self, **env_kwargs: Any) -> Any:
+        """A new Simulator, with further keywords and no check of its seeding."""
+        with graphics_ready():
+            make = environments.find(self.env) if isinstance(self.env, str) else self.env
+            built = make(**(self.env_kwargs | env_kwargs))
+            if hasattr(built, "observe") and hasattr(built, "state"):
+                return _Started(built, self._start) if self._start else built
+            if not (hasattr(built, "action_space") or hasattr(built, "action_spec")):
+                raise SetupError(
+                    f"{self.name} gave a {type(built).__name__}, which is neither a Gymnasium "
+                    "environment nor a Simulator with reset, observe, step and state"
+                )
+            from pytest_simgate.sims.gymnasium.simulator import GymSimulator
+
+            return GymSimulator(built, self._start)
+
+    @cached_property
+    def simulator(self) -> Any:
+        """This process's one Simulator."""
+        simulator = self.build()
+        engine = getattr(simulator, "engine", None)
+        prove_pure(self.name, simulator, self.build if engine and not engine.is_seeded else None)
+        return simulator
+
+    def apart(self, **env_kwargs: Any) -> "Task":
+        """The same task with a simulator of its own, built with any further keywords."""
+        other = copy(self)
+        other.env_kwargs = self.env_kwargs | env_kwargs
+        vars(other).pop("simulator", None)
+        return other
+
+    @property
+    def max_ticks(self) -> int:
+        if ticks := self.declared_max_ticks or getattr(self.simulator, "max_ticks", None):
+            return ticks
+        raise SetupError(f"{self.name} declares no time limit: give Task(max_ticks=...)")
+
+    def reset(self, seed: int) -> None:
+        self.simulator.reset(seed)
+        self._success: bool | None = None
+        self._return: float | None = None
+
+    def observe(self) -> Observation:
+        return self.simulator.observe()
+
+    @property
+    def observe_at(self) -> Callable[[Array], Observation]:
+        """Present only if the simulator has it."""
+        return self.simulator.observe_at
+
+    @property
+    def control_hz(self) -> float:
+        return self.simulator.control_hz
+
+    def picture(self) -> Array | None:
+        return self.simulator.picture() if hasattr(self.simulator, "picture") else None
+
+    def step(self, action: Array) -> bool:
+        simulator, rule = self.simulator, self.success_rule
+        over = simulator.step(action)
+        success = bool(rule(simulator)) if rule else getattr(simulator, "success", None)
+        if success is not None:
+            self._success = self._success or bool(success)
+        if (reward := getattr(simulator, "reward", None)) is not None:
+            self._return = (self._return or 0.0) + float(reward)
+        return over
+
+    def state(self) -> Array:
+        return self.simulator.state()
+
+    def metrics(self, episode: Episode) -> dict[str, Any]:
+        """Of the episode that has just ended. What the simulator does not report is left out."""
+        success = self._success
+        if success is None and not hasattr(self.simulator, "success"):
+            success = self.observe().facts.get("success")
+        reported = {"success": success, "return": self._return, "ticks": len(episode.actions)}
+        found = {name: value for name, value in reported.items() if value is not None}
+        return found | dict(self._metrics(episode, self.simulator) if self._metrics else {})
+
+    def measured(self, episode: Episode) -> Episode:
+        return replace(episode, metrics=self.metrics(episode), task=self.name)
+
+    def film(self, case: Case, trace: Trace) -> Iterator[Array]:
+        """For an experiment's `film=`."""
+        return film(self, case.seed, trace)
+
+
+class _Started:
+    """A Simulator whose episodes begin as a task's `start` leaves it."""
+
+    def __init__(self, simulator: Any, start: Callable[[Any, int], Any]) -> None:
+        vars(self).update(_simulator=simulator, _start=start)
+
+    def reset(self, seed: int) -> None:
+        self._start(self._simulator, seed)
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._simulator, name)
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        setattr(self._simulator, name, value)
+
+
+def _name_of(env: str | Callable[..., Any]) -> str:
+    name = env.rpartition(":")[2] if isinstance(env, str) else getattr(env, "__name__", "")
+    return re.sub(r"[^\w.-]", "-", name) if name[:1].isalnum() else "task"
