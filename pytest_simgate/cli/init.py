@@ -14,6 +14,11 @@ _OF_EVERY_PROJECT = {
     "pytest.ini": "[pytest]\naddopts = --import-mode=importlib\npythonpath = .\n",
     "reports/.gitignore": "*\n",
 }
+_NEXT_STEPS = {
+    "wrist_screen.py": "pytest wrist_screen.py -n auto",
+    "renderer_gate.py": "pytest renderer_gate.py -n auto --simgate-baseline main"
+    "    # once these files are committed there",
+}
 _SHIPPED = ("conftest.py", "fixtures", "suites")
 
 
@@ -32,9 +37,8 @@ def run(arguments: argparse.Namespace) -> int:
             arguments.env, json_object("--env-kwargs", arguments.env_kwargs or "{}")
         )
         _refuse_taken(folder, files)
-        suites = [name for name in files if name not in ("lab.py", "test_task.py")]
-        then = "".join(f"\n  pytest {name} -n auto" for name in suites)
-        steps = f"pytest\nThen put your policy in lab.py{', and run:' if suites else '.'}{then}"
+        then = "".join(f"\n  {_NEXT_STEPS[name]}" for name in _NEXT_STEPS if name in files)
+        steps = f"pytest\nThen put your policy in lab.py{', and run:' if then else '.'}{then}"
     elif arguments.env_kwargs:
         raise DesignError("name the environment to build with --env")
     else:

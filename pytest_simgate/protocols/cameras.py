@@ -1,11 +1,19 @@
-"""Which of a task's cameras is on the wrist."""
+"""Which of a task's cameras is on the wrist, and what else may show its view."""
 
 import re
 from collections.abc import Sequence
 
+import numpy as np
+
 from pytest_simgate.errors import SetupError, unknown
+from pytest_simgate.rollout import trees
+from pytest_simgate.rollout.feeds import Blackout
+from pytest_simgate.rollout.observation import Array, Observation
 
 _WRIST_NAME = re.compile("wrist|hand|gripper", re.IGNORECASE)
+MIN_PICTURE_SIZE = 256  # numbers, as in a grey frame of 16 × 16
+SAME_VIEW = 0.98  # the correlation of two forms of one frame
+_LAYOUTS = "A camera is one frame of height × width × 3 or 3 × height × width, not a stack or grey"
 
 
 def likely_wrists(cameras: Sequence[str]) -> list[str]:
@@ -28,8 +36,34 @@ def require_cameras(cameras: Sequence[str], named: Sequence[str | None], task: s
     if not cameras:
         raise SetupError(
             f"the observation of {task} has no colour frame: turn its cameras on in env_kwargs "
-            """or --simgate-env-kwargs (in ManiSkill, {"obs_mode": "rgb"})"""
+            """or --simgate-env-kwargs (in ManiSkill, {"obs_mode": "rgb"}). """
+            f"{_LAYOUTS}"
         )
     for name in named:
         if name and name not in cameras:
-            raise SetupError(f"{task}: {unknown('camera', name, cameras)}")
+            raise SetupError(f"{task}: {unknown('camera', name, cameras)}. {_LAYOUTS}")
+
+
+def other_views_of(wrist: str, observation: Observation) -> list[str]:
+    """What may still show the wrist's view once its frame is black: depth, a stack, a copy."""
+    frames, dark = dict(observation.images), observation
+    views = [
+        name
+        for name, frame in frames.items()
+        if name != wrist
+        and frame.shape == frames[wrist].shape
+        and _correlation(frame, frames[wrist]) >= SAME_VIEW
+    ]
+    for name in frames:
+        dark = Blackout(name)(dark)
+    lit = dict(trees.leaves(observation.raw))
+    for path, leaf in trees.leaves(dark.raw):
+        array = trees.as_array(leaf)
+        if array.size >= MIN_PICTURE_SIZE and np.array_equal(array, trees.as_array(lit[path])):
+            views.append("/".join(map(str, path)))
+    return views
+
+
+def _correlation(one: Array, other: Array) -> float:
+    pair = [each.ravel().astype(float) for each in (one, other)]
+    return float(np.corrcoef(pair)[0, 1]) if all(each.std() for each in pair) else 0.0

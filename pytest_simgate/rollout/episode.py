@@ -32,6 +32,15 @@ class Simulator(Protocol):
         """A fresh flat copy of the physical state."""
 
 
+def _chunk(answer: Any) -> Array:
+    try:
+        return np.array(answer, ndmin=2)
+    except ValueError:
+        raise DesignError(
+            f"a policy returns one action or a row for each tick, and nothing else: {answer!r:.200}"
+        ) from None
+
+
 class ActionQueue:
     """The policy's queued actions, refilled from a fresh observation when they run out."""
 
@@ -48,7 +57,7 @@ class ActionQueue:
             observation = self.simulator.observe()
             for feed in self._feeds:
                 observation = feed(observation)
-            self.chunks[self.tick] = np.array(self._policy(observation), ndmin=2)
+            self.chunks[self.tick] = _chunk(self._policy(observation))
             self._queued.extend(self.chunks[self.tick])
             self.replan_s.append(perf_counter() - started_s)
         return self._queued.popleft()

@@ -3,6 +3,7 @@
 It imports nothing of this package, because the other tree may hold its own version of it.
 """
 
+import os
 import pickle
 import pkgutil
 import sys
@@ -17,11 +18,17 @@ from typing import Any
 
 class Host:
     def __init__(self, root: str, other_root: str, factory: str, arguments: tuple[Any]) -> None:
+        self._roots = root, other_root
+        if other_root:
+            sys.addaudithook(self._audit)
         make = pkgutil.resolve_name(factory)
         source = sys.modules[factory.partition(":")[0]].__file__ or ""
         if not arguments and not _is_under(source, root):
             raise ImportError(f"that tree lacks the module, which was found at {source}")
         self._driven = make(*arguments)
+        # An engine opens its model in native code, which no audit sees.
+        for value in getattr(self._driven, "env_kwargs", {}).values() if other_root else ():
+            self._refuse_other_trees(value)
         self._simulator = getattr(self._driven, "simulator", self._driven)  # a Task builds here
         self._seen: Any = None
         for module in [*sys.modules.values()] if other_root else []:
@@ -31,6 +38,23 @@ class Host:
                 raise ImportError(
                     f"{file} was imported from the other tree, so a change to it would not show. "
                     "Put its folder on PYTHONPATH or in pytest's `pythonpath`"
+                )
+
+    def _audit(self, event: str, arguments: tuple[Any, ...]) -> None:
+        if event == "open" and not str(arguments[0]).endswith((".py", ".pyc")):
+            self._refuse_other_trees(arguments[0])
+
+    def _refuse_other_trees(self, path: object) -> None:
+        """A file that only the other tree has, such as an untracked checkpoint, may be shared."""
+        if not isinstance(path, (str, os.PathLike)) or not os.path.isabs(path):  # noqa: PTH117
+            return
+        (root, other_root), file = self._roots, os.fsdecode(path)
+        if _is_under(file, other_root) and not _is_under(file, root, sys.prefix):
+            ours = Path(root, Path(file).resolve().relative_to(Path(other_root).resolve()))
+            if ours.exists():
+                raise RuntimeError(
+                    f"both sides would read {file}, so a change to it would not show. Name it "
+                    "relative to the code that uses it, as in Path(__file__).parent / ..."
                 )
 
     def offers(self) -> dict[str, Any]:

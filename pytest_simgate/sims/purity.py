@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -79,7 +80,9 @@ def _fingerprint(simulator: Simulator, seed: int) -> list[str]:
         return driver(observation)[:CHUNK_TICKS]
 
     def note_outcome() -> None:
-        seen.append(repr([getattr(simulator, name, None) for name in ("reward", "success")]))
+        seen.append(repr(getattr(simulator, "reward", None)))
+        with suppress(SetupError):  # not a yes or no, which the task's own rule may allow for
+            seen.append(repr(getattr(simulator, "success", None)))
 
     def noting_first(queue: ActionQueue) -> Array:
         if queue.tick:

@@ -16,6 +16,7 @@ from pytest_simgate.sims import environments
 from pytest_simgate.sims.film import film
 from pytest_simgate.sims.graphics import graphics_ready
 from pytest_simgate.sims.purity import prove_pure
+from pytest_simgate.sims.success import as_success
 
 
 class Task:
@@ -102,6 +103,7 @@ class Task:
 
     def reset(self, seed: int) -> None:
         self.simulator.reset(seed)
+        self._ticks = 0
         self._success: bool | None = None
         self._return: float | None = None
 
@@ -121,14 +123,23 @@ class Task:
         return self.simulator.picture() if hasattr(self.simulator, "picture") else None
 
     def step(self, action: Array) -> bool:
-        simulator, rule = self.simulator, self.success_rule
+        simulator = self.simulator
         over = simulator.step(action)
-        success = bool(rule(simulator)) if rule else getattr(simulator, "success", None)
-        if success is not None:
-            self._success = self._success or bool(success)
+        self._ticks += 1
+        if self._ticks == self.declared_max_ticks and hasattr(simulator, "truncated"):
+            simulator.truncated = True
+        if (success := self.success_in(simulator)) is not None:
+            self._success = self._success or success
         if (reward := getattr(simulator, "reward", None)) is not None:
             self._return = (self._return or 0.0) + float(reward)
         return over
+
+    def success_in(self, simulator: Any) -> bool | None:
+        """After a step, by this task's own rule if it has one. None where nothing says."""
+        if self.success_rule:
+            return as_success(self.success_rule(simulator), f"the success rule of {self.name}")
+        success = getattr(simulator, "success", None)
+        return None if success is None else as_success(success, f"{self.name}'s `success`")
 
     def state(self) -> Array:
         return self.simulator.state()
@@ -136,8 +147,9 @@ class Task:
     def metrics(self, episode: Episode) -> dict[str, Any]:
         """Of the episode that has just ended. What the simulator does not report is left out."""
         success = self._success
-        if success is None and not hasattr(self.simulator, "success"):
-            success = self.observe().facts.get("success")
+        if success is None and not hasattr(type(self.simulator), "success"):
+            fact = self.observe().facts.get("success")
+            success = None if fact is None else as_success(fact, 'facts["success"]')
         reported = {"success": success, "return": self._return, "ticks": len(episode.actions)}
         found = {name: value for name, value in reported.items() if value is not None}
         return found | dict(self._metrics(episode, self.simulator) if self._metrics else {})

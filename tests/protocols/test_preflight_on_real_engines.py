@@ -52,7 +52,7 @@ def test_maniskill_forgets_its_history_and_its_panda_tracks_targets():
         control.ActionsAreJointTargets(),
         control.HoldsItsPose(steps=30, drift_rad=0.005),
         control.TracksARandomWalk(steps=30, step_rad=0.04),
-        repeatability.ForgetsEarlierEpisodes(episodes=6, steps=50),
+        repeatability.ForgetsEarlierEpisodes(episodes=6),
     )
     assert problems(named_subject("mani_skill.envs:PickCube-v1", blind, {}), *probes) == [""] * 5
 

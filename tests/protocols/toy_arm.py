@@ -30,6 +30,7 @@ class ToyArm(gym.Env):
         self.joint_limits_rad[1, 1] += 0.3 * (fault == "widened_limit")
         bounds = np.array([[-1, 1]] * 2) if fault == "normalised" else self.joint_limits_rad
         self.action_space = gym.spaces.Box(*bounds.astype(np.float32).T)
+        self.tick = 0
         self.lit, self.tint, self.residue, self.joints = True, 0, 0.0, np.zeros(2)
 
     def reset(self, *, seed=None, options=None):
@@ -45,7 +46,7 @@ class ToyArm(gym.Env):
         return self.observation() | (stale if self.fault == "stale_first_frame" else {}), {}
 
     def step(self, action):
-        if self.fault == "crashes_late" and self.tick == 35:
+        if self.fault == "crashes_late" and self.tick == 35 and self.np_random_seed == 1:
             raise RuntimeError("the solver blew up")
         if self.fault == "slow":
             time.sleep(0.002)
@@ -54,6 +55,8 @@ class ToyArm(gym.Env):
             target, self.queued = (self.queued + self.joints) / 2, target
         moves = {"delta": self.joints + 0.1 * target, "sags": target - 0.01, "nan": target * np.nan}
         self.joints, self.tick = moves.get(self.fault, target), self.tick + 1
+        if self.fault == "late_push" and self.tick == 35:
+            self.joints = self.joints + 1e-6 * GLOBAL_RNG.random()
         radius = {"free_success": 9, "unsolvable": -1}.get(self.fault, 0.05)
         info = {"success": bool(abs(self.joints - GOAL_RAD).max() < radius), "reached": False}
         if self.fault == "no_predicate" and self.tick == 5:
@@ -80,6 +83,8 @@ class ToyArm(gym.Env):
                 frame //= 2
                 if self.fault == "flat_arm":
                     frame[ARM] = lit_arm
+            if self.tick > 35 and self.fault == "late_noise":
+                frame[-1] = GLOBAL_RNG.integers(255, size=frame[-1].shape)
             if self.overlay:
                 frame[100:] = 0
             frames[camera] = frame
@@ -87,6 +92,7 @@ class ToyArm(gym.Env):
             top = frames["top"]
             spoilt = {"blank": lambda: top * 0 + 99 * self.lit, "small": lambda: top[:128, :128]}
             spoilt["floats"] = lambda: top / np.float32(255)
+            spoilt["goes_black"] = lambda: top * (self.tick < 35)
             frames["top"] = spoilt.get(self.fault, lambda: top)()
             if self.fault == "lost_camera":
                 del frames["top"]

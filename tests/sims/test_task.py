@@ -63,6 +63,21 @@ def test_success_that_is_never_reported_is_missing_and_not_false():
     assert "success" not in simgate.run_episode(task, still, 0).metrics
 
 
+@pytest.mark.parametrize("answer", [np.nan, 0.05, "False", None, (False, 0.3), {"task": False}])
+def test_success_is_a_yes_or_a_no(answer):
+    with pytest.raises(SetupError, match="one true or false"):
+        simgate.run_episode(simgate.Task(Dot, max_ticks=5, success=lambda _: answer), still, 0)
+
+
+def test_a_time_limit_truncates_whoever_set_it():
+    lasted = {"success": lambda simulator: simulator.truncated}
+    ours = simgate.Task(Dot, max_ticks=5, **lasted)
+    wrapped = simgate.Task(lambda: gym.wrappers.TimeLimit(Dot(), 5), **lasted)
+    for task in (ours, wrapped):
+        metrics = simgate.run_episode(task, still, 0).metrics
+        assert (metrics["success"], metrics["ticks"]) == (True, 5)
+
+
 def test_a_task_takes_its_own_success_metrics_and_start():
     def stored_start(env, seed):
         env._start = lambda _: [seed, 0]

@@ -56,9 +56,11 @@ FAULTS = {
     "idle_camera_switch": ("camera:wrist against top", "switches_do_something"),
     "crashes_late": (
         "broke off",
-        "truncates_at_its_horizon doing_nothing_fails expert_solves_it forgets_earlier_episodes "
-        "screen_is_affordable",
+        "doing_nothing_fails expert_solves_it forgets_earlier_episodes",
     ),
+    "goes_black": ("is blank", "frames_are_usable"),
+    "late_push": ("their order", "forgets_earlier_episodes"),
+    "late_noise": ("ends on other frames", "forgets_earlier_episodes"),
 }
 
 
@@ -119,7 +121,8 @@ def test_every_check_was_seen_to_fail(planted):
     assert planted.status == 1
     assert planted.summary["verdicts"] == {"simulator_preflight": "NO-GO"}
     assert [name for name, gate in planted.gates.items() if gate["status"] != "failed"] == [
-        "builds_and_steps"
+        "builds_and_steps",
+        "screen_is_affordable",  # both have tests of their own
     ]
     assert diagnoses(planted, "sound") == {}
     assert "RuntimeError: the solver blew up" in planted.output

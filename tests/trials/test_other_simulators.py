@@ -77,3 +77,17 @@ def test_every_meta_world_task_repeats_a_whole_episode_after_others():
         if play(one, 12) != play(other, 12):
             unrepeated.append(name)
     assert unrepeated == []
+
+
+def test_stress_leaves_a_start_alone_where_reset_steps_the_physics():
+    from pytest_simgate.sims.stress import Stress
+
+    task = simgate.Task("metaworld:Meta-World/MT1", env_kwargs={"env_name": "pick-place-v3"})
+    task.simulator.prepare_stress()
+    episodes = []
+    for stress in (Stress(), Stress(mass=9, friction=0.1), Stress()):
+        task.simulator.stress = stress
+        episodes.append(simgate.run_episode(task, lambda _: np.ones(4), 0, max_ticks=20).states)
+    nominal, stressed, again = episodes
+    assert np.array_equal(nominal[0], stressed[0]) and not np.array_equal(nominal, stressed)
+    assert np.array_equal(nominal, again)

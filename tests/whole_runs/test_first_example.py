@@ -14,8 +14,9 @@ def suite(pytester, example):
 
 def test_it_ends_in_a_verdict_and_a_report_with_videos(pytester, suite, run):
     status, summary = run()
-    assert (status, summary["verdicts"]) == (0, {"wrist_screen": "F-used"})
-    assert "Not asked" in summary["findings"]["wrist_screen"]["sentence"]
+    assert (status, summary["verdicts"]) == (0, {"wrist_screen": "inconclusive"})  # of blur
+    sentence = summary["findings"]["wrist_screen"]["sentence"]
+    assert "The wrist is used" in sentence and "Not asked" in sentence
     assert "<video" in (pytester.path / "run/report.html").read_text()
 
 

@@ -59,9 +59,12 @@ class Bench:
         return NO_CAMERAS if NO_CAMERAS in self.subject.switches else None
 
     def success(self, simulator: "GymSimulator") -> bool | None:
-        """After a step, by the task's own rule if it has one."""
-        rule = self.subject.task.success_rule
-        return bool(rule(simulator)) if rule else simulator.success
+        return self.subject.task.success_in(simulator)
+
+    @property
+    def whole_ticks(self) -> int:
+        """Enough for an episode to run to its end."""
+        return min(self.subject.task.declared_max_ticks or MAX_TICKS, MAX_TICKS)
 
     def close(self) -> None:
         while self._alive:
@@ -93,9 +96,10 @@ def frames_of(simulator: "GymSimulator") -> dict[str, Array]:
     return dict(simulator.observe().images)
 
 
-def clip(simulator: "GymSimulator", seed: int) -> Clip:
-    def frames() -> bytes:
-        return b"".join(frame.tobytes() for frame in frames_of(simulator).values())
+def frame_bytes(simulator: "GymSimulator") -> bytes:
+    return b"".join(frame.tobytes() for frame in frames_of(simulator).values())
 
-    episode, seen = watch(simulator, Flail(), seed, CLIP_TICKS, frames)
+
+def clip(simulator: "GymSimulator", seed: int) -> Clip:
+    episode, seen = watch(simulator, Flail(), seed, CLIP_TICKS, lambda: frame_bytes(simulator))
     return Clip(tuple(seen), episode.states.tobytes())

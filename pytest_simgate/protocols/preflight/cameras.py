@@ -30,6 +30,8 @@ class FramesAreUsable(Probe):
 
     def measure(self, bench: Bench) -> Facts:
         simulator = bench.use()
+        run_episode(simulator, Idle(), bench.seed, max_ticks=bench.whole_ticks)
+        last_frames = frames_of(simulator)
         run_episode(simulator, Idle(), bench.seed, max_ticks=1)
         frames = frames_of(simulator)
         if not frames and not bench.subject.cameras:
@@ -43,7 +45,9 @@ class FramesAreUsable(Probe):
                 f"height_px/{name}": frame.shape[0],
                 f"width_px/{name}": frame.shape[1],
                 f"uint8_rgb/{name}": frame.dtype == np.uint8 and frame.shape[2] == 3,
-                f"spread_levels/{name}": as_uint8(frame).std(axis=(0, 1)).max(),
+                f"spread_levels/{name}": min(
+                    as_uint8(each).std(axis=(0, 1)).max() for each in (frame, last_frames[name])
+                ),
             }
         return facts
 
@@ -73,8 +77,9 @@ class FramesAreUsable(Probe):
                 )
             elif facts[f"spread_levels/{name}"] < BLANK_LEVELS:
                 yield (
-                    f"{name} is blank. Likely cause: it is inside a link, faces away or has no "
-                    "light. Remedy: check its pose and near plane against the attached frame."
+                    f"{name} is blank as an episode starts or ends. Likely cause: it is inside a "
+                    "link, faces away or has no light. Remedy: check its pose and near plane "
+                    "against the attached frame."
                 )
 
 

@@ -21,7 +21,7 @@ class BuildsAndSteps(Probe):
 
     def measure(self, bench: Bench) -> Facts:
         simulator = bench.build()
-        episode = run_episode(simulator, Idle(), bench.seed, max_ticks=3)
+        episode = run_episode(simulator, Idle(), bench.seed, max_ticks=bench.whole_ticks)
         return {
             "actions": episode.actions.shape[1],
             "cameras": len(frames_of(simulator)),

@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from pytest_simgate.protocols.preflight.bench import (
-    MAX_TICKS,
     Bench,
     frames_of,
     watch,
@@ -42,7 +41,7 @@ class ScreenIsAffordable(Probe):
         facts["build_s"] = process_time() - started_s
         facts["step_ms/as built"] = step_ms(simulator, bench.seed)
         started_s, started_wall_s = process_time(), perf_counter()
-        ticks = min(bench.subject.task.declared_max_ticks or MAX_TICKS, MAX_TICKS)
+        ticks = bench.whole_ticks
         episode, _ = watch(simulator, Idle(), bench.seed, ticks, partial(_drawn_at_s, simulator))
         return facts | {
             "episode_s": process_time() - started_s,

@@ -34,7 +34,7 @@ PROBES: tuple[Probe, ...] = (
     control.TracksARandomWalk(steps=30, step_rad=0.04),
     contract.DoingNothingFails(episodes=20),
     contract.ExpertSolvesIt(episodes=20, at_least=18),
-    repeatability.ForgetsEarlierEpisodes(episodes=12, steps=50),
+    repeatability.ForgetsEarlierEpisodes(episodes=12),
     repeatability.RandomisationFollowsTheSeed(),
     cameras.SwitchesDoSomething(),
     cost.ScreenIsAffordable(episodes=1200, budget_hours=24),  # the shipped wrist screen's size

@@ -8,6 +8,7 @@ from pytest_simgate.protocols.preflight.bench import (
     CLIP_TICKS,
     Bench,
     clip,
+    frame_bytes,
     watch,
 )
 from pytest_simgate.protocols.preflight.probe import Facts, Probe
@@ -51,26 +52,30 @@ class ResetsBySeed(Probe):
 
 @dataclass(frozen=True)
 class ForgetsEarlierEpisodes(Probe):
-    """A seed's episode and its first frames do not depend on the episodes before it."""
+    """A seed's episode and its first and last frames do not depend on the episodes before it."""
 
     episodes: int
-    steps: int
 
     def measure(self, bench: Bench) -> Facts:
         seeds = range(bench.seed, bench.seed + self.episodes)
         forward, backward = (self._run(bench, order) for order in (seeds, seeds[::-1]))
         simulator = bench.build()
         first, _, again = (clip(simulator, seed) for seed in (*seeds[:2], seeds[0]))
+        endings = set()
+        for _ in range(2):
+            run_episode(simulator, Flail(), bench.seed, max_ticks=bench.whole_ticks)
+            endings.add(frame_bytes(simulator))
         return {
             "matched": sum(forward[seed] == backward[seed] for seed in seeds),
             "same_first_frames": first.frames[0] == again.frames[0],
+            "same_last_frames": len(endings) == 1,
         }
 
     def _run(self, bench: Bench, seeds: range) -> dict[int, bytes]:
         simulator = bench.build(bench.blind)
         policy = bench.subject.expert or Flail()
         return {
-            seed: run_episode(simulator, policy, seed, max_ticks=self.steps).states.tobytes()
+            seed: run_episode(simulator, policy, seed, max_ticks=bench.whole_ticks).states.tobytes()
             for seed in seeds
         }
 
@@ -90,6 +95,11 @@ class ForgetsEarlierEpisodes(Probe):
                 "The frames at reset depend on the episode before. Likely cause: they are drawn "
                 "before the camera has moved to the new pose, or the start itself differs. "
                 "Remedy: render last in reset."
+            )
+        elif facts["matched"] == self.episodes and not facts["same_last_frames"]:
+            yield (
+                "The same episode ends on other frames. Likely cause: image noise from an "
+                "unseeded generator. Remedy: draw it from the episode's own."
             )
 
 

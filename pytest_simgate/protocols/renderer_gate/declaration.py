@@ -63,7 +63,7 @@ def renderer_gate(
         baseline_arms=[BASE],
         burned_seeds=burned_seeds,
         question="May this change to rendering merge?",
-        limits=[f"Behaviour is that of one policy, {policy_name}, on one task."],
+        limits=["Behaviour is that of one policy on one task."],
     )
     gate.is_retargeted, prefix = other is not None, name.removesuffix("_gate")
     control_arms = [BASE, *map(_black_arm, cameras)]

@@ -8,13 +8,13 @@ from pytest_simgate import Case, Experiment, Leader, Recorder, Results
 from pytest_simgate.honesty.poses import POSE_COUNTS
 from pytest_simgate.protocols.pictures import attach_frames
 from pytest_simgate.protocols.renderer_gate.gate import BASE, CANDIDATE, SIDES, Gate
-from pytest_simgate.rollout.drivers import Clumsy, Idle
+from pytest_simgate.rollout.drivers import Clumsy
 from pytest_simgate.rollout.episode import run_episode
 from pytest_simgate.rollout.observation import Array, as_uint8
 from pytest_simgate.sims.film import revisit
 from pytest_simgate.stats.ranks import SATURATED_AUROC
 
-PHYSICS_SEEDS, PHYSICS_TICKS = 20, 70
+PHYSICS_SEEDS = 20
 TIMED_SEEDS, TIMED_TICKS = 20, 5
 HONESTY_MARGIN_AUROC = 0.05
 SATURATED_DISTANCE_RATIO = 1.05
@@ -56,8 +56,7 @@ def test_same_actions(gate: Gate, case: Case, record: Recorder, leader: Leader |
         episode = run_episode(side, lambda _: actions, case.seed, max_ticks=len(actions))
     else:
         driver = Clumsy(gate.driver) if case.tier == "clumsy" else gate.driver
-        ticks = min(side.max_ticks or PHYSICS_TICKS, PHYSICS_TICKS)
-        episode = run_episode(side, driver, case.seed, max_ticks=ticks)
+        episode = run_episode(side, driver, case.seed)
     record.episode(gate.require(episode, gate.rules.margins))
     record(max_ticks=side.max_ticks)
 
@@ -71,14 +70,15 @@ def test_physics_is_untouched(gate: Gate, results: Results) -> None:
 
 
 def test_render(gate: Gate, case: Case, record: Recorder) -> None:
-    """The sides take turns, and the best step sheds the machine's noise."""
-    sides, driver = gate.sides, Clumsy(Idle(like=gate.policy()))
-    gate.policy().reset(case.seed)
-    driver.reset(case.seed)
+    """Each seed takes another stretch of its episode. The best step sheds the machine's noise."""
+    sides, seeds = gate.sides, gate.timing.seeds
+    actions = run_episode(sides[BASE], gate.driver, case.seed).actions
+    share = seeds.index(case.seed) / max(len(seeds) - 1, 1)
+    first = round(share * max(len(actions) - TIMED_TICKS, 0))
     for side in sides.values():
-        side.reset(case.seed)
+        run_episode(side, lambda _: actions, case.seed, max_ticks=first)
     times_s: dict[str, list[float]] = {name: [] for name in SIDES}
-    for turn, action in enumerate(driver(sides[BASE].observe())[:TIMED_TICKS]):
+    for turn, action in enumerate(actions[first : first + TIMED_TICKS]):
         steps = {name: sides[name].drawn_step_s(action) for name in SIDES[:: (-1) ** turn]}
         for name, (time_s, _) in steps.items():
             times_s[name].append(time_s)

@@ -47,7 +47,8 @@ def of_ladder(results: Results, ladder: Mapping[str, Sample]) -> Verdict:
         name = "insensitive"
         sentence = (
             f"No tier shows degradation, and each keeps at least {RETAINED:.2f}. {harshest} "
-            "That shows reproducibility, not robustness: the ladder never reached a limit."
+            "That shows reproducibility, not robustness: the ladder never reached a limit, "
+            "and scales the friction of surfaces, not that inside joints."
         )
     else:
         name = "inconclusive"

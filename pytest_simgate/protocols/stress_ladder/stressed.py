@@ -79,7 +79,13 @@ class Stressed(TaskProtocol):
 def assert_stress_applied(results: Results, tiers: Iterable[str], arm: str | None = None) -> None:
     """The solver used the mass asked for, and the friction wherever a contact could show it."""
     for tier in tiers:
-        assert results.sample("stress_applied", arm=arm, tier=tier).all()
+        applied = results.sample("stress_applied", arm=arm, tier=tier)
+        if not applied.values.all():
+            results.note(
+                "The solver used another mass or friction than was set. Look for code in the "
+                "environment's step that writes them, and move it to its reset."
+            )
+        assert applied.all()
     if untouched := untouched_tiers(results, tiers, arm):
         results.note(
             f"Nothing rubbed on an object at {', '.join(untouched)}: friction is not asked."

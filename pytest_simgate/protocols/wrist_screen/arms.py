@@ -10,7 +10,7 @@ from typing import Any
 from pytest_simgate.design.design import Case
 from pytest_simgate.honesty.reference import Moment
 from pytest_simgate.protocols.base import TaskProtocol
-from pytest_simgate.protocols.cameras import require_cameras, wrist_among
+from pytest_simgate.protocols.cameras import other_views_of, require_cameras, wrist_among
 from pytest_simgate.rollout.episode import Episode, Feed, Policy, run_episode
 from pytest_simgate.rollout.feeds import ArmBlur, Blackout, CameraFeed, Freeze, Redraw, Witness
 from pytest_simgate.rollout.observation import Array, Observation
@@ -75,6 +75,16 @@ class FeedProtocol(TaskProtocol):
         """What the positive control blacks out: the wrist itself, if there is no other camera."""
         others = [name for name in self._first_view[0] if name != self.wrist]
         return [self._control] if self._control else others or [self.wrist]
+
+    def other_views(self) -> str:
+        """In words, or empty. While any is left, a wrist that seems unused may not be."""
+        wrist = self.wrist
+        self.task.reset(self.seeds[0])
+        views = ", ".join(other_views_of(wrist, self.task.observe()))
+        return views and (
+            f" No arm changed {views}, which may show the wrist's view too: leave out of the "
+            "observation what the policy does not read, and derive the rest inside the policy."
+        )
 
     @property
     def offers_mask(self) -> bool:

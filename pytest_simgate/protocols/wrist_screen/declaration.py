@@ -19,7 +19,8 @@ SUCCESS_MARGIN = 0.10
 SUCCESS_BAND: Band = ("success", 0.1, 1.0)
 _LIMITS = [
     "A policy near its success floor has little to lose, which weakens a null.",
-    "This is simulation, on one task, and only colour frames are changed.",
+    "This is simulation, on one task.",
+    "Only colour frames are changed, and not depth or features that the environment derives.",
 ]
 
 
@@ -124,7 +125,7 @@ def test_episode(screen: Screen, case: Case, record: Recorder) -> None:
 
 
 def test_baseline_is_in_its_sanity_band(screen: Screen, results: Results) -> None:
-    """The baseline is at no floor or ceiling, which could hide an effect."""
+    """The baseline is in its declared band, outside which an effect could hide."""
     policy = results.cells[0][1]
     metric, low, high = screen.rules.sanity[policy]
     rate = results.sample(metric, arm=W0, tier=policy).mean().point

@@ -108,5 +108,8 @@ def test_verdict(tier: SuccessTier, results: Results) -> Verdict | None:
     unsettled = [arm for arm in effects if arm not in (*moved, *flat)]
     groups = {"Success moves with": moved, f"Within ±{tier.margin}": flat, "Not settled": unsettled}
     sentence = " ".join(f"{what}: {', '.join(arms)}." for what, arms in groups.items() if arms)
-    sentence += not_asked(arm for arm in (W3, W4) if arm not in effects)
-    return Verdict("moves" if moved else "inconclusive" if unsettled else "flat", sentence)
+    others = "" if moved else tier.other_views()
+    sentence += others + not_asked(arm for arm in (W3, W4) if arm not in effects)
+    return Verdict(
+        "moves" if moved else "inconclusive" if unsettled or others else "flat", sentence
+    )

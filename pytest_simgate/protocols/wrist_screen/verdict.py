@@ -29,10 +29,10 @@ class _Finding:
     def verdict(self) -> Verdict:
         screen, rules = self.screen, self.screen.rules
         by_margin = f"{rules.metric} by more than {rules.margin:g}{rules.unit}"
-        gaps = not_asked(self._gaps())
+        gaps, others = not_asked(self._gaps()), screen.other_views()
         if self._are_negligible([W1]):
             sentence = f"Even a black wrist frame does not change {by_margin}: {self._sizes([W1])}."
-            return Verdict("F-null", sentence + gaps)
+            return Verdict("inconclusive" if others else "F-null", sentence + others + gaps)
         if not self.is_used:
             sentence = f"Neither use nor neglect of the wrist was shown: {self._sizes([W1])}."
             return Verdict("inconclusive", sentence + gaps)
@@ -42,7 +42,9 @@ class _Finding:
             return Verdict("F-used", f"{used}{gaps}")
         asked = " or ".join(_TREATMENTS[arm] for arm in self.looks)
         if self._are_negligible(self.looks):
-            return Verdict("F-flat", f"{used} But {asked} does not change {by_margin}.{gaps}")
+            return Verdict(
+                "F-flat", f"{used} But {asked} does not change {by_margin}.{others}{gaps}"
+            )
         family = [(policy, arm) for policy in screen.policies for arm in self.looks]
         checks = self.results.each_excludes([self.effects[cell] for cell in family], 0)
         moved = [cell for cell, check in zip(family, checks, strict=True) if check.holds]

@@ -4,6 +4,7 @@ Each answer is None where it cannot be known, and whatever needs it is then left
 """
 
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -51,6 +52,9 @@ class Engine:
         return self.env.step(action)
 
     def horizon(self) -> int | None:
+        """From Gymnasium's TimeLimit wrapper, or else from the spec."""
+        with suppress(AttributeError):
+            return self.env.get_wrapper_attr("_max_episode_steps")
         spec = getattr(self.env, "spec", None)
         return spec and spec.max_episode_steps
 

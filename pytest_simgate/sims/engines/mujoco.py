@@ -5,8 +5,9 @@ from typing import Any
 
 import mujoco
 import numpy as np
+from scipy.ndimage import binary_dilation
 
-from pytest_simgate.rollout.observation import Array
+from pytest_simgate.rollout.observation import Array, as_uint8
 from pytest_simgate.sims.engines.base import Engine, Start, Transition
 from pytest_simgate.sims.engines.mujoco_camera import Camera, View, view_from
 from pytest_simgate.sims.engines.mujoco_stress import MujocoWorld
@@ -104,14 +105,13 @@ class MuJoCo(Engine):
         (model, data), view = self.physics, self._view(camera)
         assert view is not None
         size_px = frame.shape[0], frame.shape[1]
-        # A name does not prove that the frame is that camera's, uncropped and upright.
-        if not self._shows_our_view.get(camera):
-            ours = self.camera.colours(data, view, size_px)
-            self._shows_our_view[camera] = _likeness(ours, frame) >= MIN_LIKENESS
-        if not self._shows_our_view[camera]:
-            return np.zeros(size_px, bool)
         geoms = self.camera.geoms(data, view, size_px)
-        return (geoms >= 0) & self.robot_bodies()[model.geom_bodyid[geoms]]
+        mask = (geoms >= 0) & self.robot_bodies()[model.geom_bodyid[geoms]]
+        # A name does not prove that the frame is that camera's, uncropped and upright.
+        if mask.any() and not self._shows_our_view.get(camera):
+            ours = self.camera.colours(data, view, size_px)
+            self._shows_our_view[camera] = _edges_agree(ours, frame, binary_dilation(mask))
+        return mask & self._shows_our_view.get(camera, False)
 
     def picture(self) -> Array:
         model, data = self.physics
@@ -156,6 +156,10 @@ class MuJoCo(Engine):
         return self.physics[0].actuator_trnid[self._on_joints, 0]
 
 
-def _likeness(one: Array, other: Array) -> float:
-    greys = [each.mean(axis=2).ravel() for each in (one, other)]
-    return float(np.corrcoef(greys)[0, 1]) if all(each.std() for each in greys) else 0.0
+def _edges_agree(one: Array, other: Array, where: Array) -> bool:
+    """Edges, since a floor and a sky look alike however a frame is cropped or turned."""
+    edges = [
+        np.stack(np.gradient(as_uint8(each).astype(float), axis=(0, 1)))[:, where].ravel()
+        for each in (one, other)
+    ]
+    return all(each.std() for each in edges) and bool(np.corrcoef(edges)[0, 1] >= MIN_LIKENESS)

@@ -4,6 +4,7 @@ robosuite's renderer calls `sim.forward()`, which would shift a running episode.
 expects its OpenGL context to stay current, so ours lives on a thread of its own.
 """
 
+import atexit
 import os
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -94,6 +95,7 @@ def _gl_context() -> Any:
             from mujoco import GLContext
         context = GLContext(1, 1)
         context.make_current()
+        atexit.register(context.free)  # later, EGL itself has been shut down
         return context
     # PyOpenGL reports a missing library as an AttributeError.
     except (ImportError, AttributeError, RuntimeError) as error:

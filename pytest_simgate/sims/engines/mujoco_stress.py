@@ -1,6 +1,6 @@
 """Scales the mass of a MuJoCo model's objects and the friction of its world."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import mujoco
 import numpy as np
@@ -10,6 +10,7 @@ from pytest_simgate.rollout.observation import Array
 from pytest_simgate.sims.stress import Applied, Stress, measured
 
 _SCALED = ("body_mass", "body_inertia", "geom_friction", "pair_friction")
+_POSES = ("body_pos", "body_quat")
 
 
 class MujocoWorld:
@@ -37,33 +38,42 @@ class MujocoWorld:
         if not self._objects.any():
             raise DesignError("this task has no movable object whose mass could be scaled")
         self._object_geoms = self._objects[model.geom_bodyid]
-        self._nominal = {name: getattr(model, name).copy() for name in _SCALED}
+        self._nominal = self._as_built = _arrays(model, _SCALED)
         # Stock works out the solver's constants before any reset has moved a body, as Door's does.
-        self._nominal |= {
-            name: getattr(as_built, name).copy() for name in ("body_pos", "body_quat")
-        }
+        self._poses_as_built = _arrays(as_built, _POSES)
         self._scratch = mujoco.MjData(model)  # mj_setConst overwrites the data it is given
         self._stress = Stress()
         self._frictions: dict[tuple[int, int], tuple[float, int]] = {}
 
     def before_reset(self, stress: Stress) -> None:
-        model = self._model
-        # From nominal each time: a soft reset keeps the last masses, so scaling would compound,
-        # and Door's last pose, which would leak into the solver's constants.
-        for name, nominal in self._nominal.items():
-            getattr(model, name)[:] = nominal
-        model.body_mass[self._objects] *= stress.mass
-        model.body_inertia[self._objects] *= stress.mass
-        # Every geom: a contact takes the larger of its two frictions, so an object made slippery
-        # alone would still be held by the finger pads.
-        model.geom_friction[:] *= stress.friction
-        model.pair_friction[:] *= stress.friction
-        mujoco.mj_setConst(model, self._scratch)
-        self._stress = stress
-        self._frictions.clear()
+        """A reset may step the physics, so it runs at nominal: every tier must start alike."""
+        if self._stress != Stress():
+            self._write(self._as_built)
+            self._renew_constants()
+        self._stress = Stress()
 
     def after_reset(self, stress: Stress) -> None:
-        """The model outlives a reset, so all is set already."""
+        model = self._model
+        self._nominal, self._stress = _arrays(model, _SCALED), stress  # a reset may draw them anew
+        self._frictions.clear()
+        if stress != Stress():
+            model.body_mass[self._objects] *= stress.mass
+            model.body_inertia[self._objects] *= stress.mass
+            # Every geom: a contact takes the larger of its two frictions, so an object made
+            # slippery alone would still be held by the finger pads.
+            model.geom_friction[:] *= stress.friction
+            model.pair_friction[:] *= stress.friction
+            self._renew_constants()
+
+    def _renew_constants(self) -> None:
+        poses = _arrays(self._model, _POSES)
+        self._write(self._poses_as_built)
+        mujoco.mj_setConst(self._model, self._scratch)
+        self._write(poses)
+
+    def _write(self, arrays: Mapping[str, Array]) -> None:
+        for name, values in arrays.items():
+            getattr(self._model, name)[:] = values
 
     def watch_contacts(self) -> None:
         contact = self._data.contact
@@ -89,3 +99,7 @@ class MujocoWorld:
                 return float(self._nominal["pair_friction"][index, 0])
         frictions = self._nominal["geom_friction"]
         return float(max((model.geom_priority[g], frictions[g, 0]) for g in pair)[1])
+
+
+def _arrays(model: mujoco.MjModel, names: Sequence[str]) -> dict[str, Array]:
+    return {name: getattr(model, name).copy() for name in names}

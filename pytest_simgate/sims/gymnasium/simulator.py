@@ -15,6 +15,7 @@ from pytest_simgate.sims.engines import engine_of
 from pytest_simgate.sims.engines.base import Start
 from pytest_simgate.sims.gymnasium.places import OwnObservation, Place, is_picture
 from pytest_simgate.sims.stress import Applied, Stress, World
+from pytest_simgate.sims.success import as_success
 
 SUCCESS_KEYS = ("success", "is_success")
 
@@ -91,7 +92,8 @@ class GymSimulator:
     @property
     def success(self) -> bool | None:
         """None where the environment does not say."""
-        return next((bool(self._info[key]) for key in SUCCESS_KEYS if key in self._info), None)
+        keys = (key for key in SUCCESS_KEYS if key in self._info)
+        return next((as_success(self._info[key], f"info[{key!r}]") for key in keys), None)
 
     def observe(self) -> Observation:
         assert self._places is not None, "reset first"

@@ -51,14 +51,14 @@ def test_stress_reaches_the_solver_but_not_the_start(task, stress):
 
 def test_a_slippery_object_between_dry_pads_shows_as_not_applied(monkeypatch):
     simulator = shared("Lift")
-    model, reset = simulator.env.sim.model._model, simulator.env.reset
+    model, step = simulator.env.sim.model._model, simulator.step
 
-    def reset_with_dry_pads():
+    def step_with_dry_pads(action):
         for finger in (1, 2):
             model.geom(f"gripper0_right_finger{finger}_pad_collision").friction[0] = 2
-        return reset()
+        return step(action)
 
-    monkeypatch.setattr(simulator.env, "reset", reset_with_dry_pads)
+    monkeypatch.setattr(simulator, "step", step_with_dry_pads)
     run(simulator, 0, Stress(friction=0.01))
     assert simulator.applied().friction_scale == 1
 

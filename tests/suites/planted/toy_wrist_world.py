@@ -72,7 +72,7 @@ class ToyTwin:
         return picture(self.now, TWIN_CONTRAST if self.finish == "normal" else RIG_LIKE_CONTRAST)
 
     def observe(self):
-        images = Frames({name: lambda: self.image("") for name in ("wrist", "top")})
+        images = Frames({"wrist": lambda: self.image(""), "top": lambda: self.image("")[::-1]})
         facts = {"state": self.state(), "joint_limits_rad": np.tile([-3.0, 3.0], (6, 1))}
         return Observation(
             self.now[:6].copy(), images, {"wrist": MASK & (PLANT != "empty mask")}, facts

@@ -24,9 +24,9 @@ def planted_run(protocol, seed, asked):
     match fault:
         case "unapplied" if at_fault:
             world = SOUND.task.simulator._world
-            world.before_reset = lambda _: MujocoWorld.before_reset(world, Stress(asked.mass))
+            world.after_reset = lambda _: MujocoWorld.after_reset(world, Stress(asked.mass))
             episode = real_run(SOUND, seed, asked)
-            del world.before_reset
+            del world.after_reset
             return episode
         case "unpaired" if at_fault:
             return sound_run(seed + 1, asked)

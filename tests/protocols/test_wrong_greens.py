@@ -1,0 +1,73 @@
+"""Ways in which a protocol could claim more than is true, on a task that is not ours."""
+
+import json
+import shutil
+import subprocess
+from pathlib import Path
+
+import pytest
+
+pytest.importorskip("gymnasium")
+
+SUITE = """
+import pytest_simgate as simgate
+
+task = simgate.Task("strip:Strip", env_kwargs={env_kwargs!r}, max_ticks={ticks})
+protocol = simgate.{protocol}
+"""
+GATE = "renderer_gate(task, policy='strip:load', seeds=range(40), margins={'success': 0.3})"
+
+
+@pytest.fixture
+def declare(pytester):
+    shutil.copy(Path(__file__).with_name("strip.py"), pytester.path)
+    return lambda protocol, ticks=100, **env_kwargs: pytester.makepyfile(
+        test_it=SUITE.format(protocol=protocol, env_kwargs=env_kwargs, ticks=ticks)
+    )
+
+
+def run(pytester, *arguments):
+    status = pytester.runpytest_subprocess("-q", "--simgate-dir=run", *arguments).ret
+    return status, json.loads((pytester.path / "run/summary.json").read_text())
+
+
+def commit():
+    git = ["git", "-c", "user.name=Test", "-c", "user.email=test@example.invalid"]
+    for command in (["init", "-q"], ["add", "."], ["commit", "-qm", "base"]):
+        subprocess.run([*git, *command], check=True)
+
+
+@pytest.mark.parametrize(
+    ("also", "verdict"), [(None, "F-null"), ("copy", "inconclusive"), ("grey", "inconclusive")]
+)
+def test_a_wrist_is_called_unused_only_if_no_other_picture_may_show_it(
+    pytester, declare, also, verdict
+):
+    policies = {"mine": f"strip:load?reads={also or 'nothing'}"}
+    terms = "control='top', seeds=range(100), sanity={'mine': ('success', 0.01, 1)}"
+    declare(f"wrist_screen(task, policies={policies}, {terms})", ticks=16, also=also)
+    finding = run(pytester)[1]["findings"]["wrist_screen"]
+    assert finding["verdict"] == verdict
+    assert (f"No arm changed {also}" in finding["sentence"]) == bool(also)
+
+
+def test_the_gate_sees_physics_change_late_in_an_episode(pytester, declare):
+    declare(GATE)
+    commit()
+    source = pytester.path / "strip.py"
+    source.write_text(source.read_text().replace("LATE_GAIN = 1.0", "LATE_GAIN = 0.5"))
+    status, summary = run(pytester, "test_it.py", "--simgate-baseline=HEAD")
+    assert status == 1
+    assert "test_physics_is_untouched" in summary["findings"]["renderer_gate"]["sentence"]
+
+
+@pytest.mark.parametrize("named_in", ["env_kwargs", "code"])
+def test_the_gate_refuses_a_file_that_both_sides_would_read(pytester, declare, named_in):
+    shift, source = pytester.makefile(".txt", shift="0"), pytester.path / "strip.py"
+    declare(GATE, **{"shift_file": str(shift)} if named_in == "env_kwargs" else {})
+    if named_in == "code":
+        source.write_text(source.read_text().replace("file=None", f"file={str(shift)!r}"))
+    commit()
+    shift.write_text("3")
+    status, summary = run(pytester, "test_it.py", "--simgate-baseline=HEAD")
+    assert status == 1 and "both sides would read" in str(summary["problems"])
