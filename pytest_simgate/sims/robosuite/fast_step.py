@@ -101,6 +101,9 @@ class FastStep:
         # A user's reward may read the robot's `recent_*` buffers, which only the stock controller
         # fills. Of robosuite's own, only Wipe's does, and that task steps by itself.
         self._has_own_reward = not type(env).reward.__module__.startswith("robosuite.")
+        is_stock = type(env).__module__.startswith("robosuite.")
+        checks = {"_check_success", "staged_rewards"} - vars(env).keys()
+        self._shared_checks = [name for name in checks if is_stock and hasattr(env, name)]
 
     def __call__(self, action: Array) -> tuple[dict[str, Any], float, bool, bool]:
         """Advance one control tick. Returns the observations, the reward, `done` and success."""
@@ -119,8 +122,14 @@ class FastStep:
         self._arm.drive(substeps)
         env.cur_time += env.control_timestep
         observations = env._get_observations(force_update=True)
-        reward, done, _ = env._post_action(action)
-        return observations, reward, done, bool(env._check_success())
+        # The reward and the success check ask the same costly questions of one state.
+        vars(env).update({name: cache(getattr(env, name)) for name in self._shared_checks})
+        try:
+            reward, done, _ = env._post_action(action)
+            return observations, reward, done, bool(env._check_success())
+        finally:
+            for name in self._shared_checks:
+                delattr(env, name)
 
     def _set_goal(self, action: Array) -> None:
         parts = self._robot.part_controllers
