@@ -34,7 +34,7 @@ THRICE = f"""for _ in range(3):
             {READ}
             {STACK}"""
 FLIP = (SIMULATOR, READ, f'{READ}[:: -1 if camera == "wrist" else 1]')
-MARGINS = "suites/renderer_gate/test_renderer_gate.py", '"success": 0.10', '"success": 1.00'
+MARGINS = "suites/renderer_gate/test_renderer_gate.py", '"success": 0.10', '"success": 0.99'
 
 # name: (the gate that must block it, or None; edits as (file, old text, new text))
 CHANGES = {
@@ -114,9 +114,9 @@ def main(names):
             flush=True,
         )
         expected = CHANGES[name][0]
-        if (status, bool(expected and expected in "".join(red))) != (
-            (1, True) if expected else (0, False)
-        ):
+        answer = (1, "blocked") if expected else (0, "merge")
+        is_right = (status, summary["verdicts"].get("renderer_gate")) == answer
+        if not is_right or (expected and expected not in "".join(red)):
             wrong.append(name)
     return f"wrong answers: {wrong}" if wrong else 0
 
