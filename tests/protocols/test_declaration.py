@@ -39,6 +39,9 @@ def test_mine(results):
 def run(pytester):
     pytester.makepyfile(lab=LAB, test_pole=SUITE)
     pytester.syspathinsert()
+    pytester.makeconftest(  # videos are most of the cost
+        "from pytest_simgate.report import build\nbuild.build_reports = lambda *_: ''"
+    )
 
     def run(*arguments):
         result = pytester.runpytest_subprocess("-q", "--simgate-dir=run", *arguments)

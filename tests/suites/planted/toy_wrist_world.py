@@ -11,6 +11,7 @@ from types import SimpleNamespace
 import numpy as np
 
 from fixtures.so101 import declared, task
+from pytest_simgate.report import build
 from pytest_simgate.rollout.observation import Frames, Observation
 
 PLANT = os.environ["PLANT"]
@@ -121,3 +122,5 @@ def encode(frames):
 declared.CUBE_TO_MARK.env = ToyTwin
 declared.POLICIES.update(dict.fromkeys(declared.POLICIES, planted_policy))
 declared.STAND_IN = replace(declared.STAND_IN, load=rig_footage)
+
+build.build_reports = lambda *_: ""  # videos are most of the cost
