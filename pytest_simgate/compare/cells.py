@@ -2,19 +2,31 @@
 
 import math
 import re
+from collections.abc import Callable, Sequence
+from typing import Any, TypeVar
 
 Key = int | str
+Meaning = TypeVar("Meaning")
 
 TRUTH = {
     **dict.fromkeys(
-        ["true", "t", "yes", "y", "1", "success", "succeeded", "pass", "passed", "✓"], True
+        ["true", "t", "yes", "y", "1", "success", "succeeded", "pass", "passed", *"✓✔✅"], True
     ),
-    **dict.fromkeys(["false", "f", "no", "n", "0", "failure", "fail", "failed", "✗"], False),
+    **dict.fromkeys(["false", "f", "no", "n", "0", "failure", "fail", "failed", *"✗✘❌"], False),
 }
+BLANKS = {"", "-", "–", "—", "?", "na", "n/a", "#n/a", "nan", "none", "null", "<na>"}
 _WHOLE = re.compile(r"[+-]?\d{1,40}(?=([.,]0{1,2})?$)")
 _GROUPED = r"[+-]?[1-9]\d{{0,2}}({}\d{{3}})+({}\d*)?"
 _COMMA_GROUPED = re.compile(_GROUPED.format(",", r"\."))
 _POINT_GROUPED = re.compile(_GROUPED.format(r"\.", ","))
+_UNIT = re.compile(r"(?<=[\d.])\s*([%°]|°?[^\W\d_]+(/[^\W\d_]+)?)$")
+_RATIO = re.compile(r"(\d{1,12})\s*(?:/|of|out of)\s*(\d{1,12})(?:\s*\([\d.,]+\s*%\))?")
+
+
+def each_read(read: Callable[[Any], Meaning], cells: Sequence[Any]) -> list[Meaning]:
+    """Most columns repeat a few values, so each is read once."""
+    meanings = {cell: read(cell) for cell in set(cells)}
+    return list(map(meanings.__getitem__, cells))
 
 
 def as_key(cell: object) -> Key:
@@ -25,6 +37,10 @@ def as_key(cell: object) -> Key:
     if text.isdecimal() and len(text) <= 40:
         return int(text)
     return int(whole[0]) if (whole := _WHOLE.match(text)) else text.casefold()
+
+
+def as_text(cell: object) -> str:
+    return "" if cell is None else str(cell).strip()
 
 
 def as_truth(cell: object) -> bool | None:
@@ -46,3 +62,15 @@ def as_number(cell: object, decimal: str) -> float | None:
     except (ValueError, OverflowError):
         return None
     return number if math.isfinite(number) else None
+
+
+def as_ratio(cell: object) -> tuple[int, int] | None:
+    """`7/10`, `7 of 10` or `7/10 (70%)`."""
+    found = _RATIO.fullmatch(cell.strip()) if isinstance(cell, str) else None
+    return (int(found[1]), int(found[2])) if found else None
+
+
+def without_unit(cell: object) -> tuple[object, str]:
+    """`4.5 s` is `4.5` and `s`."""
+    found = _UNIT.search(cell.rstrip()) if isinstance(cell, str) else None
+    return (found.string[: found.start()], found[1]) if found else (cell, "")

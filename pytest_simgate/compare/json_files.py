@@ -3,7 +3,9 @@
 import json
 from typing import Any
 
-from pytest_simgate.compare.sheet import ResultsError, Sheet, listed
+from pytest_simgate.compare.headers import IDENTITY, column_name
+from pytest_simgate.compare.sheet import ResultsError, Sheet, by_field, listed
+from pytest_simgate.compare.vla_eval import is_vla_eval, read_vla_eval
 
 LEROBOT_LISTS = {"successes": "success", "sum_rewards": "sum_reward", "max_rewards": "max_reward"}
 
@@ -15,6 +17,9 @@ def read_json(source: str, text: str) -> Sheet:
         if error.msg == "Extra data":
             return _read_lines(source, text)
         raise _invalid(source, error.lineno, error) from None
+    benchmarks = document if isinstance(document, list) else [document]
+    if benchmarks and all(map(is_vla_eval, benchmarks)):
+        return read_vla_eval(source, benchmarks)
     records = _records(source, document)
     return _sheet(source, records, list(range(1, len(records) + 1)), "episode")
 
@@ -37,18 +42,39 @@ def _sheet(source: str, records: list[Any], places: list[int], kind: str) -> She
             raise ResultsError(
                 f'{source}, {kind} {place}: expected an object such as {{"success": true}}'
             )
-    return Sheet.from_records(source, records, places, kind)
+    return Sheet.from_fields(source, by_field(records), places, kind)
 
 
 def _records(source: str, document: Any) -> list[Any]:
+    """The episodes, each with the task or policy that the objects around it name."""
+    if isinstance(document, list):
+        if not any(map(_is_group, document)):
+            return document
+        return [record for group in document for record in _records(source, group)]
     if not isinstance(document, dict):
-        return document if isinstance(document, list) else [document]
+        return [document]
+    around = {
+        name: value
+        for name, value in document.items()
+        if column_name(name) in IDENTITY and isinstance(value, str | int)
+    }
+    records = _listed_in(source, document)
+    return (
+        [around | each if type(each) is dict else each for each in records] if around else records
+    )
+
+
+def _is_group(record: Any) -> bool:
+    return isinstance(record, dict) and isinstance(record.get("episodes"), list)
+
+
+def _listed_in(source: str, document: dict[str, Any]) -> list[Any]:
     if "per_task" in document and "per_episode" not in document:
         return _lerobot_tasks(source, document["per_task"])
     lists = {name: value for name, value in document.items() if isinstance(value, list) and value}
     nested = [name for name, value in lists.items() if isinstance(value[0], dict)]
     if "per_episode" in nested or len(nested) == 1:
-        return lists["per_episode" if "per_episode" in nested else nested[0]]
+        return _records(source, lists["per_episode" if "per_episode" in nested else nested[0]])
     if nested:
         raise ResultsError(f"{source} holds several lists ({listed(nested)}): save one to a file")
     return _rows(source, lists) if lists else [document]
@@ -70,7 +96,9 @@ def _lerobot_tasks(source: str, tasks: Any) -> list[dict[str, Any]]:
             metrics = task["metrics"]
             columns = {new: metrics[old] for old, new in LEROBOT_LISTS.items() if old in metrics}
             names = {name: task.get(name) for name in ("task_group", "task_id")}
-            for index, episode in enumerate(metrics.get("per_episode") or _rows(source, columns)):
+            # A task without episodes keeps a row, so that it is reported and not lost.
+            episodes = metrics.get("per_episode") or _rows(source, columns) or [{}]
+            for index, episode in enumerate(episodes):
                 records.append({**names, "episode_ix": index, **episode})
     except (AttributeError, KeyError, TypeError) as error:
         raise ResultsError(f"{source}: per_task is not as LeRobot writes it ({error!r})") from None

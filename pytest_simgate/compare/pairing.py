@@ -1,112 +1,118 @@
-"""Which episode of the candidate goes with which of the baseline."""
+"""Which episodes of different policies go together, within each task."""
 
-import itertools
 from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from pytest_simgate.compare.cells import Key
-from pytest_simgate.compare.outcomes import SUCCESS_COLUMNS
-from pytest_simgate.compare.sheet import ResultsError, Sheet, listed
+import numpy as np
 
-SEED_COLUMNS = ("seed", "seeds", "env_seed", "episode_seed", "eval_seed")
-NAMING_WORDS = {"seed", "id", "ix", "idx", "index", "episode", "trial", "task", "suite", "scene"}
-QUICK_CHECK_ROWS = 20_000
-BRIEF_CHARACTERS = 24  # ids are suggested before descriptions
+from pytest_simgate.compare import headers, starts
+from pytest_simgate.compare.advice import pairing_advice
+from pytest_simgate.compare.numbering import Numbers, first_rows, numbered, repeats, rows_alone
+from pytest_simgate.compare.options import NONE, Options
+from pytest_simgate.compare.sheet import ResultsError, Sheet, listed
+from pytest_simgate.compare.tasks import Tasks
+
+ROWS_NAMED = 5
 
 
 class Pairs(NamedTuple):
     by: str
-    baseline_rows: Sequence[int]
-    candidate_rows: Sequence[int]
+    numbers: Numbers  # of each row's pair, in ascending order of task and key
+    columns: Sequence[str] = ()  # the first sheet's that hold the key
 
 
-def pair(baseline: Sheet, candidate: Sheet, pair_by: Sequence[str]) -> Pairs | None:
-    """Matching rows in ascending order of their key, or None to compare unpaired."""
-    if list(pair_by) == ["none"]:
+def pair(
+    sheets: Sequence[Sheet], tasks: Tasks, options: Options, *, has_counts: bool
+) -> Pairs | None:
+    """None to compare unpaired."""
+    pair_by = list(options.pair_by)
+    stated = [starts.stated_starts(sheet, options) for sheet in sheets]
+    if pair_by == NONE:
         return None
-    if list(pair_by) == ["position"]:
-        if len(baseline) != len(candidate):
+    if has_counts and pair_by and set(map(headers.column_name, pair_by)) != set(stated[0]):
+        raise ResultsError("counts do not say which trials go together: leave out --pair-by")
+    if pair_by == ["position"]:
+        pairs = _by_position(sheets, tasks, "position")
+    elif columns := [pair_by] * len(sheets) if pair_by else _default_columns(sheets, stated):
+        # Where the key is the start itself, a repeat is another trial of that start.
+        may_repeat = bool(stated[0]) and {*stated[0]} <= {*map(headers.column_name, columns[0])}
+        pairs = _by_key(sheets, tasks, columns, may_repeat=may_repeat)
+    elif all(sheet.places is sheets[0].places for sheet in sheets):  # a column for each policy
+        pairs = _by_position(sheets, tasks, "row")
+    else:
+        return None
+    if all(stated) and len(set(map(len, stated))) == 1:
+        _refuse_other_starts(sheets, tasks, pairs, stated)
+    return pairs
+
+
+def _default_columns(sheets: Sequence[Sheet], stated: list[list[str]]) -> list[list[str]]:
+    if all(sheet.episode_key for sheet in sheets):
+        seeds = [frozenset(sheet.columns.get(headers.RUN_SEED, ())) for sheet in sheets]
+        return [[str(sheet.episode_key)] for sheet in sheets] if len(set(seeds)) == 1 else []
+    for columns in ([sheet.present(headers.SEED)[:1] for sheet in sheets], stated):
+        if all(columns) and len(set(map(len, columns))) == 1:
+            return columns
+    return []
+
+
+def _by_position(sheets: Sequence[Sheet], tasks: Tasks, by: str) -> Pairs:
+    sizes = [np.bincount(each) for each in tasks.numbers]
+    for sheet, size in zip(sheets, sizes, strict=True):
+        for task in np.flatnonzero(size != sizes[0])[:1]:
+            episodes = tasks.qualified(f"{sizes[0][task]:,} episodes", task)
             raise ResultsError(
-                f"cannot pair by position: {baseline.source} has {len(baseline):,} episodes and "
-                f"{candidate.source} has {len(candidate):,}. Use --pair-by none"
+                f"cannot pair by position: {sheets[0].source} has {episodes} "
+                f"and {sheet.source} has {size[task]:,}. Use --pair-by none"
             )
-        return Pairs("position", range(len(baseline)), range(len(candidate)))
-    sheets = baseline, candidate
-    columns = [list(pair_by), list(pair_by)]
-    if not pair_by:
-        columns = [[name] for sheet in sheets if (name := sheet.first_of(SEED_COLUMNS))]
-        if len(columns) < 2:
-            return None
+    return Pairs(by, [np.argsort(np.argsort(each, kind="stable")) for each in tasks.numbers])
+
+
+def _by_key(
+    sheets: Sequence[Sheet], tasks: Tasks, columns: list[list[str]], *, may_repeat: bool
+) -> Pairs:
     by = ",".join(columns[0])
-    rows = []
-    for sheet, names in zip(sheets, columns, strict=True):
-        keys = _keys(sheet, names)
-        rows.append(dict(zip(keys, itertools.count())))
-        if len(rows[-1]) < len(keys):
-            repeats = (f"{_shown(key)} ({n} times)" for key, n in Counter(keys).items() if n > 1)
+    numbers = numbered(sheets, columns, tasks.numbers, "Fill it in, or use --pair-by")
+    for sheet, names, own in zip(sheets, columns, numbers, strict=True):
+        if repeats(own) and not may_repeat:
+            rows = np.flatnonzero(np.bincount(own)[own] > 1)
+            times = Counter(sheet.labels(names, rows))
             raise ResultsError(
-                f"{sheet.source} repeats {by}: {listed(repeats, 5)}. {_advice(*sheets, names)}"
+                f"{sheet.source} repeats {by}: "
+                f"{listed((f'{key} ({n} times)' for key, n in times.items()), ROWS_NAMED)}. "
+                f"{pairing_advice(sheets[0], sheets[1], names)}"
             )
-    if rows[0].keys() != rows[1].keys():
-        alone = [
-            f"only in {sheet.source}: {listed(map(_shown, missing), 5)}"
-            for sheet, mine, theirs in zip(sheets, rows, rows[::-1], strict=True)
-            if (missing := [key for key in mine if key not in theirs])
-        ]
+    sides = zip(sheets, columns, tasks.numbers, rows_alone(numbers), strict=True)
+    alone = [
+        f"only in {sheet.source}: "
+        + listed(map(tasks.qualified, sheet.labels(names, rows), task[rows]), ROWS_NAMED)
+        for sheet, names, task, rows in sides
+        if len(rows)
+    ]
+    if alone:
         raise ResultsError(
             f"{by} does not match; {'; '.join(alone)}. "
-            f"Rerun the missing episodes. {_advice(*sheets, columns[0])}"
+            f"Rerun the missing episodes. {pairing_advice(sheets[0], sheets[1], columns[0])}"
         )
-    try:
-        order = sorted(rows[0])
-    except TypeError:  # numbers and text in one column
-        order = sorted(rows[0], key=str)
-    return Pairs(by, [rows[0][key] for key in order], [rows[1][key] for key in order])
+    return Pairs(by, numbers, columns[0])
 
 
-def _keys(sheet: Sheet, names: Sequence[str]) -> list[tuple[Key, ...]]:
-    columns = [sheet.keys(name) for name in names]
-    for name, keys in zip(names, columns, strict=True):
-        if "" in keys:
-            raise ResultsError(
-                f"{sheet.place(keys.index(''))}: {name} is empty. Fill it in, or use --pair-by"
+def _refuse_other_starts(
+    sheets: Sequence[Sheet], tasks: Tasks, pairs: Pairs, stated: list[list[str]]
+) -> None:
+    numbers = numbered(sheets, stated, tasks.numbers, starts.REMEDY)
+    rows = [first_rows(each) for each in pairs.numbers]
+    for side in range(1, len(sheets)):
+        differing = np.flatnonzero(numbers[side][rows[side]] != numbers[0][rows[0]])
+        if len(differing):
+            example = " and ".join(
+                f"{sheets[n].labels(stated[n], [row])[0]} at {sheets[n].place(row)}"
+                for n, row in ((0, rows[0][differing[0]]), (side, rows[side][differing[0]]))
             )
-    return list(zip(*columns, strict=True))
-
-
-def _shown(key: tuple[Key, ...]) -> str:
-    return "/".join(map(str, key))
-
-
-def _advice(baseline: Sheet, candidate: Sheet, tried: Sequence[str]) -> str:
-    """Name the fewest columns that tell episodes apart and agree on both sides."""
-    shared = [
-        name
-        for name in baseline.columns
-        if name in candidate.columns
-        and name not in (*SUCCESS_COLUMNS, *baseline.repeated, *candidate.repeated)
-        # A measurement can be unique by chance, but it does not name an episode.
-        and (NAMING_WORDS & set(name.split("_")) or not _is_numeric(baseline, name))
-    ][:8]
-    keys = [{name: sheet.keys(name) for name in shared} for sheet in (baseline, candidate)]
-    shared.sort(key=lambda name: name not in tried)
-    brief = [name for name in shared if len(str(keys[0][name][0])) <= BRIEF_CHARACTERS]
-    for pool, size in itertools.product((brief, shared), range(1, 5)):
-        for names in itertools.combinations(pool, size):
-            if _identifies(keys, names):
-                return f"These columns would do: --pair-by {','.join(names)}"
-    return "Name the columns that identify an episode with --pair-by, or use --pair-by none"
-
-
-def _identifies(keys: list[dict[str, list[Key]]], names: Sequence[str]) -> bool:
-    opening = list(zip(*(keys[0][name][:QUICK_CHECK_ROWS] for name in names), strict=True))
-    if len(set(opening)) < len(opening):
-        return False
-    sides = [list(zip(*(side[name] for name in names), strict=True)) for side in keys]
-    distinct = set(sides[0])
-    return len(distinct) == len(sides[0]) == len(sides[1]) and distinct == set(sides[1])
-
-
-def _is_numeric(sheet: Sheet, name: str) -> bool:
-    return str(sheet.column(name)[0]).strip().lstrip("+-")[:1].isdigit()
+            name = ",".join(stated[0])
+            raise ResultsError(
+                f"{name} differs within {len(differing):,} of the {len(rows[0]):,} pairs by "
+                f"{pairs.by}: it is {example}. Use --pair-by {name} or --pair-by none, or "
+                "--start-column none if it does not name the start"
+            )

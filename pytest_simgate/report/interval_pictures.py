@@ -9,13 +9,13 @@ from pytest_simgate.results.describe import interval_text
 from pytest_simgate.results.recipe import Recipe
 from pytest_simgate.results.summary import EstimateEntry
 
-_NO_CHANGE = {"difference": 0.0, "auroc_difference": 0.0, "ratio": 1.0}
+_NO_CHANGE = {"difference": 0.0, "unpaired_difference": 0.0, "auroc_difference": 0.0, "ratio": 1.0}
 
 
 def quantity(recipe: Recipe) -> str:
     metric, operation = recipe.columns[0].metric, recipe.operation
-    if operation in ("difference", "ratio"):
-        return f"{metric} {operation}"
+    if operation in ("difference", "unpaired_difference", "ratio"):
+        return f"{metric} {operation.replace('_', ' ')}"
     return metric if operation == "mean" else operation.replace("auroc", "AUROC").replace("_", " ")
 
 

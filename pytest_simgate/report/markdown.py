@@ -55,7 +55,8 @@ def _lines(run: Run) -> Iterator[str]:
         yield from (f"- {_text(limit)}" for limit in run.limits)
     commit = run.summary.provenance["commit"]
     where = f" at {_code(commit[:10])}" if commit else ""
-    yield f"\n{len(run.records):,} episodes in {run.summary.duration_s:,.0f} s{where}."
+    took = "" if run.is_imported else f" in {run.summary.duration_s:,.0f} s"
+    yield f"\n{run.episode_count:,} episodes{took}{where}."
 
 
 def _measured(gate: GateEntry) -> Iterator[str]:

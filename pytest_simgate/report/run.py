@@ -27,6 +27,8 @@ class Media(NamedTuple):
 
 
 class Run:
+    is_imported = False  # results of another tool, of which only the outcomes are known
+
     def __init__(self, folder: RunFolder) -> None:
         self.folder = folder
         self.summary = folder.summary()
@@ -40,6 +42,10 @@ class Run:
     def title(self) -> str:
         names = list(self.designs)
         return ", ".join(names[:4]) + (f" and {len(names) - 4} more" if len(names) > 4 else "")
+
+    @property
+    def episode_count(self) -> int:
+        return len(self.records)
 
     @property
     def decision(self) -> tuple[str, str]:
