@@ -2,7 +2,9 @@
 
 import math
 import re
+import unicodedata
 from collections.abc import Callable, Sequence
+from decimal import Decimal
 from typing import Any, TypeVar
 
 Key = int | str
@@ -33,7 +35,7 @@ def as_key(cell: object) -> Key:
     """7, 7.0, "7" and " 007" name the same episode. Text is compared without case."""
     if type(cell) is int:
         return cell
-    text = "" if cell is None else str(cell).strip()
+    text = "" if cell is None else unicodedata.normalize("NFKC", str(cell)).strip()
     if text.isdecimal() and len(text) <= 40:
         return int(text)
     return int(whole[0]) if (whole := _WHOLE.match(text)) else text.casefold()
@@ -55,7 +57,7 @@ def as_number(cell: object, decimal: str) -> float | None:
         if grouping in cell and not grouped.fullmatch(cell):
             return None
         cell = cell.replace(grouping, "").replace(",", ".")
-    elif type(cell) not in (int, float):
+    elif type(cell) not in (int, float, Decimal):
         return None
     try:
         number = float(cell)  # type: ignore[arg-type]

@@ -1,10 +1,11 @@
 """Tables of counts, such as 7 successes in 10 trials, unfolded into a row for each trial."""
 
+import re
+from collections.abc import Sequence
 from dataclasses import replace
 
 from pytest_simgate.compare import headers
 from pytest_simgate.compare.cells import (
-    as_key,
     as_number,
     as_ratio,
     as_text,
@@ -19,15 +20,29 @@ from pytest_simgate.compare.sheet import ResultsError, Sheet
 
 Count = tuple[int, int]  # successes, trials
 ROWS_SAMPLED = 100
+_OUT_OF = re.compile(r"(?:out of|of|/|n\s*=)\s*(\d{1,12})(?: trials)?", re.IGNORECASE)
+_GROUPED = re.compile(r"[.,]\d{3}$")
 _NAME_ONE_EPISODE = (*headers.SEED, *headers.EPISODE, *headers.TRIAL)
 
 
-def unfolded(policy: Policy, options: Options) -> Policy | None:
-    """None unless its rows are counts."""
+def unfolded(policies: Sequence[Policy], options: Options) -> list[Policy | None]:
+    """None for each whose rows are not counts."""
+    name = policies[0].column
+    pairs_rates = options.metric and options.pair_by and name in headers.SUCCESS_RATE
+    if options.success or pairs_rates:
+        return [None] * len(policies)
+    any_above_one = any(
+        type(key) is int and key > 1
+        for each in policies
+        if each.column in headers.OUTCOME
+        for key in each.sheet.levels(each.column)
+    )
+    counts = [_counts(each.sheet, each.column, any_above_one) for each in policies]
+    return [_unfolded(p, c) if c else None for p, c in zip(policies, counts, strict=True)]
+
+
+def _unfolded(policy: Policy, counts: list[Count]) -> Policy:
     sheet = policy.sheet
-    counts = None if options.success else _counts(sheet, policy.column, bool(options.metric))
-    if counts is None:
-        return None
     for row, (successes, trials) in enumerate(counts):
         if successes > trials or not trials:
             raise ResultsError(
@@ -49,7 +64,7 @@ def unfolded(policy: Policy, options: Options) -> Policy | None:
     return replace(policy, sheet=replace(each_trial, columns=columns, units={}))
 
 
-def _counts(sheet: Sheet, name: str, is_asked_for: bool) -> list[Count] | None:
+def _counts(sheet: Sheet, name: str, any_above_one: bool) -> list[Count] | None:
     cells = sheet.column(name)
     if any(map(as_ratio, cells[:ROWS_SAMPLED])):
         ratios = list(map(as_ratio, cells))
@@ -58,10 +73,17 @@ def _counts(sheet: Sheet, name: str, is_asked_for: bool) -> list[Count] | None:
         return list(filter(None, ratios))
     if name not in headers.OUTCOME:
         return None
-    trials, failures = sheet.first_of(headers.TRIAL_COUNT), sheet.first_of(headers.FAILURE_COUNT)
-    if name in headers.SUCCESS_RATE:
-        return _from_rates(sheet, name, trials) if trials and not is_asked_for else None
-    if not (partner := trials or failures) or _is_row_per_episode(sheet, name, partner):
+    units = {*sheet.units.get(name, ()), without_unit(cells[0])[1]}
+    if out_of := next(filter(None, map(_OUT_OF.fullmatch, units)), None):
+        return [(successes, int(out_of[1])) for successes in _whole(sheet, name)]
+    # `trials` says more than `n` or `total` does.
+    totals_named = sorted(filter(headers.TRIAL_COUNT.fullmatch, sheet.columns), key=_vagueness)
+    trials, failures = sheet.first_of(totals_named), sheet.first_of(headers.FAILURE_COUNT)
+    if name in headers.SUCCESS_RATE or "%" in units:
+        return _from_rates(sheet, name, trials) if trials else None
+    if not (partner := trials or failures) or _is_row_per_episode(
+        sheet, name, partner, any_above_one
+    ):
         return None
     successes = _whole(sheet, name)
     totals = [_whole(sheet, trials)] if trials else []
@@ -76,12 +98,17 @@ def _counts(sheet: Sheet, name: str, is_asked_for: bool) -> list[Count] | None:
     return list(zip(successes, totals[0], strict=True))
 
 
-def _is_row_per_episode(sheet: Sheet, name: str, partner: str) -> bool:
+def _vagueness(name: str) -> int:
+    words = "trial", "episode", "rollout", ""
+    return next(rank for rank, word in enumerate(words) if word in name)
+
+
+def _is_row_per_episode(sheet: Sheet, name: str, partner: str, any_above_one: bool) -> bool:
     """Counts of 0 and 1 look like outcomes, and `attempts` may be a robot's within one episode."""
     levels = sheet.levels(name)
     if not all(type(key) is int for key in levels):
         return any(type(key) is str and as_truth(key) is not None for key in levels)
-    if not levels.keys() <= {0, 1}:
+    if any_above_one:
         return False
     numbers = sheet.keys(partner)
     is_numbering = any(numbers == list(range(n, n + len(numbers))) for n in (0, 1))
@@ -89,7 +116,8 @@ def _is_row_per_episode(sheet: Sheet, name: str, partner: str) -> bool:
         return True
     if name in headers.SUCCESS_COUNT and set(numbers) != {1}:
         return False
-    if set(numbers) == {1} or sheet.first_of(_NAME_ONE_EPISODE):
+    ids = (*headers.EPISODE, *headers.TRIAL) if "trial" in partner else _NAME_ONE_EPISODE
+    if set(numbers) == {1} or sheet.first_of(ids):
         return True
     raise ResultsError(
         f"{sheet.source}: {name} is only ever 0 or 1, beside {partner}, so a row may be one "
@@ -121,11 +149,14 @@ def _from_rates(sheet: Sheet, name: str, trials: str) -> list[Count]:
 
 
 def _whole(sheet: Sheet, name: str) -> list[int]:
-    numbers = list(map(as_key, sheet.column(name)))
-    for row, number in enumerate(numbers):
-        if type(number) is not int or number < 0:
-            raise _not_a("whole number", sheet, name, row)
-    return list(map(int, numbers))
+    numbers = []
+    for row, key in enumerate(sheet.keys(name)):
+        # `1,000` and `1.000` are each a thousand to some and one to others.
+        number = None if _GROUPED.search(str(key)) else as_number(key, ".")
+        if number is None or number < 0 or number % 1:
+            raise _not_a("whole number in plain digits", sheet, name, row)
+        numbers.append(int(number))
+    return numbers
 
 
 def _without_totals(sheet: Sheet, counts: list[Count]) -> list[int]:
@@ -135,7 +166,7 @@ def _without_totals(sheet: Sheet, counts: list[Count]) -> list[int]:
         row
         for name in labels
         for row, cell in enumerate(sheet.column(name))
-        if column_name(cell) in headers.SUMMARY_LABELS
+        if column_name(cell) in (*headers.SUMMARY_LABELS, "all")
     }
     rows = [row for row in range(len(sheet)) if row not in totals]
     added = tuple(sum(counts[row][part] for row in rows) for part in (0, 1))

@@ -6,8 +6,16 @@ from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
 from typing import Any
 
-from pytest_simgate.compare.cells import BLANKS, as_number, as_text, as_truth
-from pytest_simgate.compare.headers import SUMMARY_LABELS, column_name, split_unit
+from pytest_simgate.compare.cells import BLANKS, as_number, as_ratio, as_text, as_truth
+from pytest_simgate.compare.headers import (
+    EPISODE,
+    IDENTITY,
+    SEED,
+    SUMMARY_LABELS,
+    TRIAL,
+    column_name,
+    split_unit,
+)
 from pytest_simgate.compare.sheet import ResultsError, Sheet
 
 HEADER_WITHIN_ROWS = 50
@@ -27,6 +35,7 @@ def opening(rows: Iterable[Row]) -> list[Row]:
 def find_header(rows: list[Row], expected: Collection[str]) -> Row:
     """The first row of the table's width that names an `expected` column."""
     width = Counter(map(_filled, reversed(rows))).most_common(1)[0][0] if rows else 0
+    rows = [row for row in rows if not any(map(as_ratio, row))]  # `act,7/10` is data
     wide = [row for row in rows if _filled(row) >= width]
     return next((row for row in wide + rows if names_any(row, expected)), wide[0] if wide else [])
 
@@ -55,11 +64,11 @@ def read_grid(source: str, rows: Iterable[tuple[int, Row]], header: Row, kind: s
         for column, cell in zip(columns, row, strict=True):
             column.append(cell)
         places.append(place)
-    while places and _ends_in_summary(columns):
+    while places and _ends_in_summary(header, columns):
         for cells in (places, *columns):
             cells.pop()
     units = [""] * width
-    if len(places) > 1 and _starts_with_units(columns):
+    if len(places) > 1 and _starts_with_units(header, columns):
         units = [as_text(column.pop(0)).strip("()[]") for column in columns]
         places.pop(0)
     return _named(source, header, units, columns, places, kind)
@@ -88,16 +97,22 @@ def _is_comment(first: str, row: Row) -> bool:
     return first.startswith("# ") and not (first[2:].isdecimal() and _filled(row) > 1)
 
 
-def _ends_in_summary(columns: list[Row]) -> bool:
-    """A label that other rows share is a task or policy of that name."""
-    labels = next(column for column in columns if as_text(column[-1]))
-    return column_name(labels[-1]) in SUMMARY_LABELS and labels.count(labels[-1]) == 1
+def _ends_in_summary(header: Row, columns: list[Row]) -> bool:
+    first, last = ([column[row] for column in columns] for row in (0, -1))
+    at = next(at for at, cell in enumerate(last) if as_text(cell))
+    if column_name(last[at]) not in SUMMARY_LABELS:
+        return False
+    # Several whole rows with that label are a task or a policy of that name.
+    is_whole = column_name(header[at]) in IDENTITY and _filled(last) >= _filled(first)
+    return not (is_whole and columns[at].count(last[at]) > 1)
 
 
-def _starts_with_units(columns: list[Row]) -> bool:
+def _starts_with_units(header: Row, columns: list[Row]) -> bool:
     """Nothing but units, one of them above a number, since `S` and `N` are outcomes too."""
     tops = [(as_text(column[0]), column[1]) for column in columns]
     tops = [(top, below) for top, below in tops if top.casefold() not in BLANKS]
+    if not tops:  # only dashes, where an episode would at least have its name
+        return names_any(header, {*IDENTITY, *SEED, *EPISODE, *TRIAL})
     return all(_UNIT.fullmatch(top) for top, _ in tops) and any(
         any(as_number(below, mark) is not None for mark in ".,")
         and None in (as_truth(top), as_truth(below))

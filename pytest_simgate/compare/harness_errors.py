@@ -15,12 +15,13 @@ from pytest_simgate.compare.cells import (
 )
 from pytest_simgate.compare.options import Options
 from pytest_simgate.compare.policies import Policy
-from pytest_simgate.compare.sheet import ResultsError, Sheet, listed
+from pytest_simgate.compare.sheet import ResultsError, listed
 
 _NO_ERROR = {*BLANKS, "0", "false", "f", "no", "n", "ok", "success", "no error", "[]", "{}"}
+_RAN = {"ok", "done", "complete", "completed", "finished", "success", "succeeded"}
 _BROKEN = re.compile(
-    r"(?<![a-z])(err|oom|infra|sig[a-z]{3,4})(?![a-z])|error|exception|traceback|crash|abort|"
-    r"cancel|skip|kill|invalid|unreachable|connect|harness|server|interrupt|pending|running|"
+    r"(?<![a-z])(err|oom|infra|killed|sigkill|sigsegv)(?![a-z])|error|exception|traceback|crash|abort|"
+    r"cancel|skip|invalid|unreachable|connect|harness|server|interrupt|pending|running|"
     r"not.?run"
 )
 SHOWN_CHARACTERS = 60
@@ -29,7 +30,7 @@ SHOWN_CHARACTERS = 60
 def refuse_harness_errors(policy: Policy, options: Options) -> None:
     sheet, excused = policy.sheet, set(map(as_key, options.task_failures))
     for name in sheet.present(sheet.columns):
-        errors = set(_errors(sheet, name, name == policy.column, options))
+        errors = set(_errors(policy, name, options))
         is_certain = name == headers.HARNESS_ERROR
         if not is_certain:
             if name in map(headers.column_name, options.task_failures):
@@ -49,12 +50,15 @@ def refuse_harness_errors(policy: Policy, options: Options) -> None:
             )
 
 
-def _errors(sheet: Sheet, name: str, is_outcome: bool, options: Options) -> Iterator[object]:
+def _errors(policy: Policy, name: str, options: Options) -> Iterator[object]:
     """The values of this column that mark an error."""
+    sheet, is_outcome = policy.sheet, name == policy.column
     cells = sheet.columns[name]
     if is_outcome and not options.success:
         return  # whatever is not an outcome is refused when the outcomes are read
-    if is_outcome or name in headers.STATUS:
+    if name == "status" and not is_outcome and _reports_on_the_harness(policy):
+        yield from (cell for cell in set(cells) if as_key(cell) not in _RAN)
+    elif is_outcome or name in headers.STATUS:
         yield from (cell for cell in set(cells) if _BROKEN.search(as_text(cell).casefold()))
     elif name in headers.VALID:
         yield from (cell for cell in set(cells) if as_truth(cell) is False)
@@ -69,6 +73,12 @@ def _errors(sheet: Sheet, name: str, is_outcome: bool, options: Options) -> Iter
         for cell, number in numbers.items():
             if str(as_key(cell)) not in _NO_ERROR and (number is None or not is_measured):
                 yield cell
+
+
+def _reports_on_the_harness(policy: Policy) -> bool:
+    """If a failed episode's status is `ok`, then `failed` or `timeout` is not the robot's."""
+    rows = set(zip(policy.sheet.column("status"), policy.sheet.column(policy.column), strict=True))
+    return any(as_key(status) in _RAN and as_truth(outcome) is False for status, outcome in rows)
 
 
 def _number(cell: object) -> float | None:

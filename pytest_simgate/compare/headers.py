@@ -10,12 +10,11 @@ SUCCESS_COUNT = (
 )
 SUCCESS_PERCENT = ("success_percent", "success_rate_percent", "success_pct", "pc_success")
 SUCCESS_RATE = ("success_rate", "mean_success", *SUCCESS_PERCENT)
-OUTCOME = (*SUCCESS_COUNT, *SUCCESS, *SUCCESS_RATE, "outcome", "result")
+OUTCOME = (*SUCCESS, *SUCCESS_COUNT, *SUCCESS_RATE, "outcome", "result")
 FAILURE_COUNT = ("failures", "fails", "n_failures", "num_failures", "failure_count")
-TRIAL_COUNT = (
-    *("trials", "n_trials", "num_trials", "number_of_trials", "total_trials", "trial_count"),
-    *("episodes", "n_episodes", "num_episodes", "total_episodes"),
-    *("rollouts", "n_rollouts", "num_rollouts", "attempts", "tries", "runs", "total", "n"),
+TRIAL_COUNT = re.compile(
+    r"((n|num|no|nr|number|total|eval)_(of_)?)*(trials|episodes|rollouts|attempts|tries|runs|tests)"
+    r"(_run|_total|_per_task)?|(trial|episode|rollout)_count|total|n|out_of"
 )
 
 SHEET = "sheet"  # added to a workbook's rows
@@ -34,6 +33,7 @@ TASK_STAND_IN = (
 SEED = ("seed", "seeds", "env_seed", "episode_seed", "eval_seed")
 EPISODE = ("episode", "episode_id", "episode_ix", "episode_idx", "episode_index", "ep")
 TRIAL = ("trial", "trial_id", "trial_idx", "trial_index", "rollout", "rollout_id")
+REPEAT = ("repeat", "repeat_id", "rep", "repetition", "run", "run_id", "attempt")
 START = tuple(
     stem + suffix
     for stem in (
@@ -59,7 +59,7 @@ STATUS = (
 )
 
 IDENTITY = frozenset([*POLICY, *TASK_GROUP, *TASK, *TASK_STAND_IN])
-SUMMARY_LABELS = {"total", "totals", "subtotal", "sum", "mean", "average", "avg", "overall", "all"}
+SUMMARY_LABELS = {"total", "totals", "subtotal", "sum", "mean", "average", "avg", "overall"}
 
 
 def column_name(header: object) -> str:

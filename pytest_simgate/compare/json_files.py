@@ -12,7 +12,7 @@ LEROBOT_LISTS = {"successes": "success", "sum_rewards": "sum_reward", "max_rewar
 
 def read_json(source: str, text: str) -> Sheet:
     try:
-        document = json.loads(text)
+        document = json.loads(text) if text.strip() else []
     except json.JSONDecodeError as error:
         if error.msg == "Extra data":
             return _read_lines(source, text)

@@ -30,13 +30,15 @@ def pair(
     stated = [starts.stated_starts(sheet, options) for sheet in sheets]
     if pair_by == NONE:
         return None
-    if has_counts and pair_by and set(map(headers.column_name, pair_by)) != set(stated[0]):
-        raise ResultsError("counts do not say which trials go together: leave out --pair-by")
+    if has_counts:
+        if _named(pair_by) - _named([*tasks.columns, *stated[0]]):
+            raise ResultsError("counts do not say which trials go together: leave out --pair-by")
+        pair_by = []
     if pair_by == ["position"]:
         pairs = _by_position(sheets, tasks, "position")
     elif columns := [pair_by] * len(sheets) if pair_by else _default_columns(sheets, stated):
         # Where the key is the start itself, a repeat is another trial of that start.
-        may_repeat = bool(stated[0]) and {*stated[0]} <= {*map(headers.column_name, columns[0])}
+        may_repeat = bool(stated[0]) and _named(stated[0]) <= _named(columns[0])
         pairs = _by_key(sheets, tasks, columns, may_repeat=may_repeat)
     elif all(sheet.places is sheets[0].places for sheet in sheets):  # a column for each policy
         pairs = _by_position(sheets, tasks, "row")
@@ -45,6 +47,10 @@ def pair(
     if all(stated) and len(set(map(len, stated))) == 1:
         _refuse_other_starts(sheets, tasks, pairs, stated)
     return pairs
+
+
+def _named(columns: Sequence[str]) -> set[str]:
+    return set(map(headers.column_name, columns))
 
 
 def _default_columns(sheets: Sequence[Sheet], stated: list[list[str]]) -> list[list[str]]:

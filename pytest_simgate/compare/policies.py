@@ -25,23 +25,37 @@ class Policy:
     column: str  # holds its outcomes
 
 
-def read_policies(paths: Sequence[Path], options: Options) -> list[Policy]:
-    """Baseline, then candidate; or else three or more, to be ranked."""
+def read_policies(paths: Sequence[Path], options: Options) -> tuple[list[Policy], str]:
+    """Baseline, then candidate, or else three or more; and a note on any that were left out."""
     names = [*headers.OUTCOME, *headers.SEED, *(options.arms or DEFAULT_ARMS), options.metric or ""]
     sheets = [read(path, set(map(column_name, names)) - {""}) for path in paths]
     for header, value in options.where:
         sheets = [sheet.where(header, value) for sheet in sheets]
-    for sheet in sheets:
-        _refuse_pooled_cells(sheet)
 
+    left_out = ""
     if len(sheets) == 1 and not options.arm_column and (wide := _column_each(sheets[0], options)):
         found = wide
     elif options.arms:
-        found = [_chosen(paths, sheets, index, options) for index in range(len(options.arms))]
+        columns = [_column_holding(sheet, options) for sheet in sheets]
+        found = [_chosen(paths, sheets, columns, options.arms, n) for n in range(len(options.arms))]
+        left_out = _left_out(sheets, columns, options.arms)
     else:
         found = _all(paths, sheets, options)
     uses = Counter(name for name, _ in found)
-    return [_policy(n if uses[n] == 1 else sheet.source, sheet, options) for n, sheet in found]
+    policies = [_policy(n if uses[n] == 1 else sheet.source, sheet, options) for n, sheet in found]
+    return policies, left_out
+
+
+def _left_out(sheets: list[Sheet], columns: list[str | None], arms: Sequence[str]) -> str:
+    """A mistyped name would otherwise take its rows away unseen."""
+    chosen = set(map(as_key, arms))
+    others = {
+        name: None
+        for sheet, header in zip(sheets, columns, strict=True)
+        for key, name in (sheet.levels(header) if header else {}).items()
+        if key not in chosen
+    }
+    return f"Left out: the rows of {listed(others)}." if others else ""
 
 
 def _column_each(sheet: Sheet, options: Options) -> list[tuple[str, Sheet]]:
@@ -68,17 +82,20 @@ def _column_each(sheet: Sheet, options: Options) -> list[tuple[str, Sheet]]:
 
 
 def _chosen(
-    paths: Sequence[Path], sheets: list[Sheet], index: int, options: Options
+    paths: Sequence[Path],
+    sheets: list[Sheet],
+    columns: list[str | None],
+    arms: Sequence[str],
+    index: int,
 ) -> tuple[str, Sheet]:
     """A value of a policy column, or a file. Of several, the file in the name's own position."""
-    name = options.arms[index]
-    columns = [_column_holding(sheet, options) for sheet in sheets]
+    name = arms[index]
     holders = [
         at
         for at, (path, sheet, header) in enumerate(zip(paths, sheets, columns, strict=True))
         if (as_key(name) in sheet.levels(header) if header else name in (path.stem, str(path)))
     ]
-    if len(sheets) == len(options.arms) and index in holders:
+    if len(sheets) == len(arms) and index in holders:
         holders = [index]
     if len(holders) > 1:
         files = listed(paths[at] for at in holders)
@@ -109,6 +126,7 @@ def _all(paths: Sequence[Path], sheets: list[Sheet], options: Options) -> list[t
     """Two files are a policy each, and `refuse_mixtures` holds them to it."""
     found = []
     for path, sheet in zip(paths, sheets, strict=True):
+        _refuse_pooled_cells(sheet)
         header = options.arm_column or _varying(sheet, options)
         if not header or (len(sheets) == 2 and not options.arm_column):
             found.append((path.stem, sheet))
@@ -148,6 +166,7 @@ def _rows_of(sheet: Sheet, header: str, name: str) -> Sheet:
 
 
 def _policy(name: str, sheet: Sheet, options: Options) -> Policy:
+    _refuse_pooled_cells(sheet)
     outcomes = sheet.present(headers.OUTCOME) + [c for c in headers.OUTCOME if c in sheet.columns]
     if options.metric or outcomes:
         return Policy(name, sheet, column_name(options.metric or outcomes[0]))
@@ -185,7 +204,7 @@ def refuse_mixtures(sheet: Sheet, tasks: Sequence[int], options: Options) -> Non
     """A checkpoint may differ from task to task. Within a task, that is several policies."""
     for name in sheet.present(headers.POLICY):
         levels = list(sheet.levels(name).values())
-        if len(levels) == 1 or name in options.named_columns:
+        if len(levels) == 1 or name in options.named_columns - {"arm"}:
             continue
         is_per_task = len(set(zip(tasks, sheet.keys(name), strict=True))) == len(set(tasks))
         if not is_per_task:

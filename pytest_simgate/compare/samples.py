@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import reduce
 from pathlib import Path
 
 import numpy as np
@@ -52,10 +51,10 @@ class Samples:
 
 
 def read_samples(paths: Sequence[Path], options: Options) -> Samples:
-    policies = read_policies(paths, options)
+    policies, left_out = read_policies(paths, options)
     for policy in policies:
         refuse_harness_errors(policy, options)
-    counted = [unfolded(policy, options) for policy in policies]
+    counted = unfolded(policies, options)
     policies = [trials or policy for trials, policy in zip(counted, policies, strict=True)]
     sheets = [policy.sheet for policy in policies]
     outcomes = read_outcomes(policies, options)
@@ -81,6 +80,7 @@ def read_samples(paths: Sequence[Path], options: Options) -> Samples:
         (labels,) = numbered(sheets[:1], [options.cluster_by], across_tasks, "Fill it in")
         clusters = labels[rows[0]]
     notes = [
+        left_out,
         outcomes.note,
         repeats_note,
         "" if pairs else _why_unpaired(sheets, any(counted), options),
@@ -114,11 +114,12 @@ def _distinct_starts(
     else:
         starts = pairs.numbers
         of_pairs = [own[first_rows(starts[side])] for side, own in known.items()]
-        if of_pairs and repeats(merged := reduce(joined, of_pairs)):
+        # A pair shares its start, so the side that shows the fewest speaks for all.
+        if of_pairs and repeats(merged := min(of_pairs, key=np.max)):
             starts = [merged[each] for each in starts]
     for sheet, names, own in zip(sheets, columns, starts, strict=True):
         if repeats(own):
-            count = own.max() + 1
+            count = int(own.max()) + 1
             return starts, (
                 f"The {len(own):,} rows of {sheet.source} repeat {count:,} start{'s' * (count > 1)}"
                 f" ({','.join(names) or 'as paired'}), and each start counts once. If other "
@@ -132,7 +133,7 @@ def _by_task(
 ) -> list[TaskSample]:
     sizes = [np.bincount(task[own]) for task, own in zip(tasks.numbers, rows, strict=True)]
     # Where each task was run once, the tasks are the episodes.
-    if len(tasks.names) > 1 and all(each.max() == 1 for each in sizes):
+    if len(tasks.names) > 1 and not any(map(repeats, tasks.numbers)):
         return [TaskSample("", values, clusters)]
     cuts = [np.cumsum(each)[:-1] for each in sizes]
     parts = zip(*map(np.split, values, cuts), strict=True)

@@ -16,6 +16,7 @@ _KINDS = (*headers.TASK_GROUP, *headers.TASK)
 class Tasks(NamedTuple):
     names: list[str]  # one empty name where the files have no tasks
     numbers: Numbers  # of each row's task
+    columns: Sequence[str] = ()  # the first sheet's
 
     def qualified(self, text: str, task: int) -> str:
         return f"{text} of {self.names[task]}" if len(self.names) > 1 else text
@@ -39,7 +40,7 @@ def find_tasks(sheets: Sequence[Sheet], task_column: Sequence[str]) -> Tasks:
             "tasks, or remove them from every side. If another column names the task, give "
             "--task-column"
         )
-    return Tasks(sheets[0].labels(columns[0], first_rows(numbers[0])), numbers)
+    return Tasks(sheets[0].labels(columns[0], first_rows(numbers[0])), numbers, columns[0])
 
 
 def _columns(sheets: Sequence[Sheet]) -> Sequence[Sequence[str]]:

@@ -47,6 +47,8 @@ def _episodes(source: str, benchmark: dict[str, Any]) -> Iterator[dict[str, Any]
             record[headers.HARNESS_ERROR] = record.pop("failure_reason", None)
             # In throughput mode `episode_idx` wraps around the stored starts.
             record["start_id"] = record.get("episode_idx")
-            for key in ("episode_id", "start_id") if has_entries else ():
-                record[key] = f"{record['task_idx']}/{record[key]}"
+            if has_entries:
+                entry = record["task_idx"]
+                record["episode_id"] = f"{entry}/{record['episode_id']}"
+                record["start_id"] = record.get("seed", f"{entry}/{record['episode_idx']}")
             yield record

@@ -88,7 +88,9 @@ def _moved(run: Run, gate: GateEntry) -> Iterator[str]:
                 kind: [seed for seed, flipped in zip(seeds, flips, strict=True) if flipped]
                 for kind, flips in (("yes → no", other & ~one), ("no → yes", one & ~other))
             }
-            listed = [f"{kind} on {_seed_list(found)}" for kind, found in sides.items() if found]
+            listed = [
+                f"{kind} on {_text(_seed_list(found))}" for kind, found in sides.items() if found
+            ]
         else:
             listed = [
                 f"seed {mover.seed} ({' → '.join(map(metric_text, mover.values[::-1]))})"

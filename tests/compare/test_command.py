@@ -4,30 +4,11 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from pytest_simgate.cli import main
 from pytest_simgate.stats import intervals
 
 REAL = Path(__file__).parents[3] / "shared" / "results"
 BASELINE = [seed < 30 for seed in range(40)]
 CANDIDATE = [2 <= seed < 37 for seed in range(40)]  # 7 wins and 2 losses
-
-
-@pytest.fixture
-def compare(tmp_path, capsys):
-    """Run the command on file contents or paths: (exit status, its JSON or its error)."""
-
-    def run(*sources, options=""):
-        paths = []
-        for index, source in enumerate(sources):
-            paths.append(source if isinstance(source, Path) else tmp_path / f"side{index}")
-            if not isinstance(source, Path):
-                text = source if isinstance(source, str) else json.dumps(source)
-                paths[-1].write_bytes(text.encode(errors="surrogateescape"))
-        status = main(["compare", *map(str, paths), "--json", *options.split()])
-        out, err = capsys.readouterr()
-        return status, err if status == 2 else json.loads(out)
-
-    return run
 
 
 def rows(values, header="seed,success", row="{seed},{value}"):
