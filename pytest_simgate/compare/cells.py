@@ -17,16 +17,20 @@ TRUTH = {
     **dict.fromkeys(["false", "f", "no", "n", "0", "failure", "fail", "failed", *"✗✘❌"], False),
 }
 BLANKS = {"", "-", "–", "—", "?", "na", "n/a", "#n/a", "nan", "none", "null", "<na>"}
+_SAMPLED = 1000
 _WHOLE = re.compile(r"[+-]?\d{1,40}(?=([.,]0{1,2})?$)")
 _GROUPED = r"[+-]?[1-9]\d{{0,2}}({}\d{{3}})+({}\d*)?"
 _COMMA_GROUPED = re.compile(_GROUPED.format(",", r"\."))
 _POINT_GROUPED = re.compile(_GROUPED.format(r"\.", ","))
+_SPACE_GROUPED = re.compile(_GROUPED.format("[ '’]", "[.,]"))
 _UNIT = re.compile(r"(?<=[\d.])\s*([%°]|°?[^\W\d_]+(/[^\W\d_]+)?)$")
 _RATIO = re.compile(r"(\d{1,12})\s*(?:/|of|out of)\s*(\d{1,12})(?:\s*\([\d.,]+\s*%\))?")
 
 
 def each_read(read: Callable[[Any], Meaning], cells: Sequence[Any]) -> list[Meaning]:
     """Most columns repeat a few values, so each is read once."""
+    if len(set(cells[:_SAMPLED])) == _SAMPLED:
+        return list(map(read, cells))
     meanings = {cell: read(cell) for cell in set(cells)}
     return list(map(meanings.__getitem__, cells))
 
@@ -52,7 +56,9 @@ def as_truth(cell: object) -> bool | None:
 def as_number(cell: object, decimal: str) -> float | None:
     """None unless the cell is a finite number written with this decimal mark."""
     if isinstance(cell, str):
-        cell = cell.strip().replace("−", "-")
+        cell = unicodedata.normalize("NFKC", cell).strip().replace("−", "-")
+        if _SPACE_GROUPED.fullmatch(cell):
+            cell = re.sub("[ '’]", "", cell)
         grouping, grouped = (",", _COMMA_GROUPED) if decimal == "." else (".", _POINT_GROUPED)
         if grouping in cell and not grouped.fullmatch(cell):
             return None

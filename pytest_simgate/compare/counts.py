@@ -38,10 +38,10 @@ def unfolded(policies: Sequence[Policy], options: Options) -> list[Policy | None
         for key in each.sheet.levels(each.column)
     )
     counts = [_counts(each.sheet, each.column, any_above_one) for each in policies]
-    return [_unfolded(p, c) if c else None for p, c in zip(policies, counts, strict=True)]
+    return [_unfolded(p, c, options) if c else None for p, c in zip(policies, counts, strict=True)]
 
 
-def _unfolded(policy: Policy, counts: list[Count]) -> Policy:
+def _unfolded(policy: Policy, counts: list[Count], options: Options) -> Policy:
     sheet = policy.sheet
     for row, (successes, trials) in enumerate(counts):
         if successes > trials or not trials:
@@ -56,7 +56,8 @@ def _unfolded(policy: Policy, counts: list[Count]) -> Policy:
             "choose fewer rows with --where"
         )
     # A seed beside a count names a batch of trials, and not a start.
-    kept = {name: cells for name, cells in sheet.columns.items() if name not in _NAME_ONE_EPISODE}
+    dropped = set(_NAME_ONE_EPISODE) - set(map(column_name, options.start_column))
+    kept = {name: cells for name, cells in sheet.columns.items() if name not in dropped}
     trial_rows = [row for row in rows for _ in range(counts[row][1])]
     each_trial = replace(sheet, columns=kept).take(trial_rows)
     outcomes = [trial < counts[row][0] for row in rows for trial in range(counts[row][1])]

@@ -29,7 +29,7 @@ SHOWN_CHARACTERS = 60
 
 def refuse_harness_errors(policy: Policy, options: Options) -> None:
     sheet, excused = policy.sheet, set(map(as_key, options.task_failures))
-    for name in sheet.present(sheet.columns):
+    for name in sheet.present([headers.HARNESS_ERROR] if sheet.marks_errors else sheet.columns):
         errors = set(_errors(policy, name, options))
         is_certain = name == headers.HARNESS_ERROR
         if not is_certain:

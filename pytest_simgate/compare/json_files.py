@@ -3,8 +3,7 @@
 import json
 from typing import Any
 
-from pytest_simgate.compare.headers import IDENTITY, column_name
-from pytest_simgate.compare.sheet import ResultsError, Sheet, by_field, listed
+from pytest_simgate.compare.sheet import ResultsError, Sheet, by_field, identity, listed
 from pytest_simgate.compare.vla_eval import is_vla_eval, read_vla_eval
 
 LEROBOT_LISTS = {"successes": "success", "sum_rewards": "sum_reward", "max_rewards": "max_reward"}
@@ -50,18 +49,15 @@ def _records(source: str, document: Any) -> list[Any]:
     if isinstance(document, list):
         if not any(map(_is_group, document)):
             return document
+        if not all(_is_group(group) and identity(group) for group in document):
+            raise ResultsError(
+                f"{source} holds several lists of episodes: give each a task or a policy field"
+            )
         return [record for group in document for record in _records(source, group)]
     if not isinstance(document, dict):
         return [document]
-    around = {
-        name: value
-        for name, value in document.items()
-        if column_name(name) in IDENTITY and isinstance(value, str | int)
-    }
-    records = _listed_in(source, document)
-    return (
-        [around | each if type(each) is dict else each for each in records] if around else records
-    )
+    around, records = identity(document), _listed_in(source, document)
+    return [around | each if around and type(each) is dict else each for each in records]
 
 
 def _is_group(record: Any) -> bool:

@@ -1,12 +1,14 @@
 """Numbers the rows of several sheets so that rows with equal keys have equal numbers."""
 
+import array
 import itertools
 from collections.abc import Sequence
+from contextlib import suppress
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from pytest_simgate.compare.cells import Key
 from pytest_simgate.compare.sheet import Sheet
 
 Numbers = list[NDArray[np.int64]]  # an array for each sheet
@@ -44,7 +46,9 @@ def rows_alone(numbers: Numbers) -> list[NDArray]:
     return [rows[first_rows(each[rows])] for each, rows in zip(numbers, lonely, strict=True)]
 
 
-def _ranks(keys: list[Key]) -> NDArray[np.int64]:
+def _ranks(keys: list[Any]) -> NDArray[np.int64]:
+    with suppress(TypeError, OverflowError):  # quick, where all are whole numbers that fit
+        return np.unique(array.array("q", keys), return_inverse=True)[1]
     try:
         order = sorted(set(keys))
     except TypeError:  # numbers and text in one column

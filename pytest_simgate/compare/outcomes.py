@@ -121,6 +121,8 @@ def _unreadable(sheet: Sheet, name: str, row: int, expected: str) -> ResultsErro
         remedy = "If each row sums up several trials, add a trials column"
     elif as_number(without_unit(cell)[0], ".") is not None:
         remedy = f"To compare numbers, give --metric {name}; for counts, add a trials column"
+    elif any(as_number(each, ".") is not None for each in sheet.column(name)):
+        remedy = "Correct it"
     else:
         codes = listed(sheet.levels(name).values(), 6)
         remedy = f"Correct it, or if these are codes ({codes}), name the good ones with --success"

@@ -1,5 +1,6 @@
 """Our own run folders and their archives."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -22,7 +23,8 @@ def read_run(path: Path) -> Sheet:
             seed_count = next(n for n in looks if ran <= set(design.seeds[:n]))
             for case in design.cases(stage, seed_count) if ran else ():
                 rows.append({**_recorded(found.get(case)), **case._asdict()})
-    return Sheet.from_fields(str(path), by_field(rows), [row["seed"] for row in rows], "seed")
+    sheet = Sheet.from_fields(str(path), by_field(rows), [row["seed"] for row in rows], "seed")
+    return replace(sheet, marks_errors=True)
 
 
 def _recorded(record: Record | None) -> dict[str, Any]:

@@ -26,6 +26,15 @@ def by_field(records: Sequence[Mapping[str, Any]]) -> dict[str, list[Any]]:
     return {name: [record.get(name) for record in records] for name in fields}
 
 
+def identity(group: Mapping[str, Any]) -> dict[str, Any]:
+    """The task or policy that an object names for all the episodes within it."""
+    return {
+        name: value
+        for name, value in group.items()
+        if column_name(name) in headers.IDENTITY and isinstance(value, str | int)
+    }
+
+
 @dataclass(frozen=True)
 class Sheet:
     source: str
@@ -35,6 +44,8 @@ class Sheet:
     repeated: frozenset[str] = frozenset()  # names that head more than one column
     units: Mapping[str, set[str]] = field(default_factory=dict)  # declared above the cells
     episode_key: str | None = None  # a column by which its format promises the same start
+    marks_errors: bool = False  # its format does, so a column named `crashed` is the robot's
+    _keys: dict[str, list[Key]] = field(default_factory=dict, init=False, repr=False)
 
     @classmethod
     def from_fields(
@@ -102,7 +113,9 @@ class Sheet:
         return self.columns[name]
 
     def keys(self, header: str) -> list[Key]:
-        return each_read(as_key, self.column(header))
+        if header not in self._keys:
+            self._keys[header] = each_read(as_key, self.column(header))
+        return self._keys[header]
 
     def filled_keys(self, header: str, remedy: str = "Fill it in") -> list[Key]:
         if "" in (keys := self.keys(header)):

@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from pytest_simgate.compare import headers
-from pytest_simgate.compare.sheet import ResultsError, Sheet, by_field
+from pytest_simgate.compare.sheet import ResultsError, Sheet, by_field, identity
 
 FILES = "*_aggregate.json"
 
@@ -26,7 +26,7 @@ def read_vla_eval(source: str, benchmarks: list[dict[str, Any]]) -> Sheet:
         raise ResultsError(f"{source}: tasks is not as vla-eval writes it ({error!r})") from None
     places = [f"{each.get('episode_id', '?')} of {each['task']}" for each in records]
     sheet = Sheet.from_fields(source, by_field(records), places, "episode")
-    return replace(sheet, episode_key=sheet.first_of(["episode_id"]))
+    return replace(sheet, episode_key=sheet.first_of(["episode_id"]), marks_errors=True)
 
 
 def _episodes(source: str, benchmark: dict[str, Any]) -> Iterator[dict[str, Any]]:
@@ -35,7 +35,7 @@ def _episodes(source: str, benchmark: dict[str, Any]) -> Iterator[dict[str, Any]
             f"{source} is marked partial: vla-eval did not finish {benchmark.get('benchmark')}. "
             "Run the rest and export it again"
         )
-    shared = {"benchmark": benchmark.get("benchmark"), headers.RUN_SEED: benchmark.get("seed")}
+    shared = {**identity(benchmark), headers.RUN_SEED: benchmark.get("seed")}
     for task in benchmark["tasks"]:
         name = task["task"]
         if not task["episodes"]:

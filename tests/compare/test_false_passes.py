@@ -37,6 +37,7 @@ class TestTasks:
             ("suite,task,success\nx,a,0\ny,a,1", "task,success\na,1", "by suite/task"),
             ("task,success\na,0\n,1", "task,success\na,1", "line 3: task is empty"),
             ("task,success\na,1\nsum,0\nsum,0", "task,success\na,1", "side0: sum"),
+            ([{"name": "a", "episodes": [{"success": 1}]}], "success\n1", "a task or a policy"),
             (lerobot(a=[True], b=[]), lerobot(a=[True]), "success is empty"),
             (
                 {"task": "hard", "episodes": [{"success": False}]},

@@ -117,6 +117,11 @@ def test_units_are_read_and_must_agree(printed, refusal, text):
     assert "side1 in min" in refusal(lines(text), in_minutes, options="--metric time")
 
 
+@pytest.mark.parametrize("cell", ["1\xa0005,5", "1'005.5", "1,005.5 g", "１００５．５"])
+def test_thousands_however_they_are_grouped(compare, cell):
+    assert compare("n;x\n0;0", f"n;x\n0;{cell}", options="--metric x")[1]["point"] == 1005.5
+
+
 @pytest.mark.parametrize(
     ("baseline", "cause"),
     [
