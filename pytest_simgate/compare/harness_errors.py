@@ -29,9 +29,9 @@ SHOWN_CHARACTERS = 60
 
 def refuse_harness_errors(policy: Policy, options: Options) -> None:
     sheet, excused = policy.sheet, set(map(as_key, options.task_failures))
-    for name in sheet.present([headers.HARNESS_ERROR] if sheet.marks_errors else sheet.columns):
+    is_certain = sheet.marks_errors
+    for name in sheet.present([headers.FAILURE_REASON] if is_certain else sheet.columns):
         errors = set(_errors(policy, name, options))
-        is_certain = name == headers.HARNESS_ERROR
         if not is_certain:
             if name in map(headers.column_name, options.task_failures):
                 continue

@@ -45,9 +45,9 @@ START = tuple(
 TRACE = "trace_sha256"
 RUN_SEED = "run_seed"
 
-HARNESS_ERROR = "harness_error"  # what a harness itself calls an error
+FAILURE_REASON = "failure_reason"  # vla-eval's mark of a harness error
 ERROR = (
-    *(HARNESS_ERROR, "failure_reason", "error", "exception", "traceback", "err"),
+    *(FAILURE_REASON, "harness_error", "error", "exception", "traceback", "err"),
     *("error_message", "error_msg", "error_type", "error_code", "exit_code", "returncode"),
     *("errored", "crashed", "aborted", "invalid", "is_error", "has_error"),
     *("errors", "n_errors", "num_errors", "crashes"),

@@ -44,7 +44,6 @@ def _episodes(source: str, benchmark: dict[str, Any]) -> Iterator[dict[str, Any]
         has_entries = len({episode.get("task_idx") for episode in task["episodes"]}) > 1
         for episode in task["episodes"]:
             record = {**episode, **shared, "task": name}
-            record[headers.HARNESS_ERROR] = record.pop("failure_reason", None)
             # In throughput mode `episode_idx` wraps around the stored starts.
             record["start_id"] = record.get("episode_idx")
             if has_entries:

@@ -77,7 +77,7 @@ def test_its_file_folder_and_returned_value_pair_by_task_and_episode(evaluate, o
 
 
 def test_its_errors_cannot_be_excused(evaluate, old, refusal):
-    error = refusal(evaluate(crashes=0), old, options="--task-failures env_start,harness_error")
+    error = refusal(evaluate(crashes=0), old, options="--task-failures env_start,failure_reason")
     assert "episode 0 of jar" in error and "2 of 8 rows are harness errors" in error
 
 
