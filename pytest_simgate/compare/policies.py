@@ -12,6 +12,7 @@ from pytest_simgate.compare.headers import column_name
 from pytest_simgate.compare.options import Options
 from pytest_simgate.compare.read import read
 from pytest_simgate.compare.sheet import ResultsError, Sheet, listed
+from pytest_simgate.compare.workbook import refuse_unlike_sheets
 
 DEFAULT_ARMS = ("baseline", "candidate")
 MAX_POLICIES = 200
@@ -161,12 +162,15 @@ def _contents(sheet: Sheet, header: str | None = None) -> str:
 
 
 def _rows_of(sheet: Sheet, header: str, name: str) -> Sheet:
+    if header != headers.SHEET:
+        refuse_unlike_sheets(sheet)
     sheet.filled_keys(header)
     return replace(sheet.where(header, name), source=f"{sheet.source} ({name})")
 
 
 def _policy(name: str, sheet: Sheet, options: Options) -> Policy:
     _refuse_pooled_cells(sheet)
+    refuse_unlike_sheets(sheet)
     outcomes = sheet.present(headers.OUTCOME) + [c for c in headers.OUTCOME if c in sheet.columns]
     if options.metric or outcomes:
         return Policy(name, sheet, column_name(options.metric or outcomes[0]))

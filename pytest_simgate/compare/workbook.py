@@ -10,7 +10,7 @@ from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, Shee
 from pytest_simgate.compare import headers
 from pytest_simgate.compare.grid import Row, find_header, names_any, opening, read_grid
 from pytest_simgate.compare.limits import check_size
-from pytest_simgate.compare.sheet import ResultsError, Sheet
+from pytest_simgate.compare.sheet import ResultsError, Sheet, listed
 
 
 def read_workbook(path: Path, expected: Collection[str]) -> Sheet:
@@ -36,6 +36,19 @@ def read_workbook(path: Path, expected: Collection[str]) -> Sheet:
         columns = {headers.SHEET: [name] * len(sheet), **sheet.columns}
         sheets[name] = replace(sheet, columns=columns)
     return Sheet.stacked(str(path), sheets)
+
+
+def refuse_unlike_sheets(stack: Sheet) -> None:
+    """Such as trials beside a summary of them, whose rows must not be read as more trials."""
+    names = list(stack.levels(headers.SHEET).values()) if stack.present([headers.SHEET]) else []
+    if len(names) < 2:
+        return
+    telling = [*headers.OUTCOME, *headers.POLICY, *headers.TASK, *headers.SEED, *headers.TRIAL]
+    if len({tuple(stack.where(headers.SHEET, name).present(telling)) for name in names}) > 1:
+        raise ResultsError(
+            f"the sheets of {stack.source} ({listed(names)}) have different columns: choose one "
+            "with --where sheet=NAME, or give --arm-column sheet if each is a policy"
+        )
 
 
 def _rows(path: Path, sheet: CalamineSheet) -> list[Row]:

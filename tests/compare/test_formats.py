@@ -48,6 +48,12 @@ class TestWorkbooks:
         assert "several values of sheet (old, new)" in refusal(path, path)
         assert scores(path, path, options="--task-column sheet") == "3/6 3/6"
 
+    def test_a_summary_sheet_is_not_more_trials(self, workbook, scores, refusal):
+        path = workbook(old=OLD, new=NEW, summary=[["name", "success rate"], ["all", 0.5]])
+        assert "(old, new, summary) have different columns" in refusal(path, path)
+        assert scores(path, path, options="--where sheet=new") == "2/3 2/3"
+        assert scores(path, options="--arms old,new") == "1/3 2/3"
+
     def test_a_hidden_sheet_is_not_read(self, workbook, scores):
         path = workbook(lambda book: book.worksheets()[1].hide(), old=OLD, draft=NEW)
         assert scores(path, path) == "1/3 1/3"
