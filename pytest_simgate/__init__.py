@@ -45,6 +45,14 @@ _NAMES_BY_MODULE = {
     "stats.estimate": ("Check", "Estimate"),
 }
 
+# The names whose call declares an experiment.
+DECLARERS = {"Experiment"} | {
+    name
+    for module, names in _NAMES_BY_MODULE.items()
+    for name in names
+    if module.startswith("protocols.") and name not in ("Subject", "calibrate_limits")
+}
+
 __all__ = [
     "ArmBlur",
     "Blackout",

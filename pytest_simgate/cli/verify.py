@@ -10,13 +10,17 @@ import argparse
 import random
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from pytest_simgate.errors import SimgateError
 
 if TYPE_CHECKING:
+    from pytest_simgate.design.design import Case
+    from pytest_simgate.results.record import Record
     from pytest_simgate.results.run_folder import RunFolder
+    from pytest_simgate.results.summary import Summary
     from pytest_simgate.results.verify import Verification
 
 LINES_SHOWN = 40
@@ -87,25 +91,34 @@ def _rerun(verification: Verification, suite: Path, count: int) -> list[str]:
     from pytest_simgate.plugin.side_run import side_run
     from pytest_simgate.results import provenance
 
-    counted = [record for record in verification.records if record.status == "ok"]
-    if not (pool := [record for record in counted if record.trace_sha256] or counted):
+    if not (pool := [record for record in verification.records if record.status == "ok"]):
         return ["there is no finished episode to rerun"]
     chosen, designs = random.sample(pool, min(count, len(pool))), verification.summary.designs
     cases = {record.case for record in chosen}
     cases |= {c._replace(arm=designs[c.experiment].follows.get(c.arm, c.arm)) for c in cases}
     seeds = [f"--simgate-seeds={format_seeds(sorted({case.seed for case in cases}))}"]
-    with side_run(suite, seeds if verification.summary.exploratory else [], cases) as again:
-        repeated = {record.case: record for record in again.records()}
-        setting = again.summary().provenance
-    problems = []
+
+    def run_again() -> tuple[dict[Case, Record], Summary]:
+        with side_run(suite, seeds if verification.summary.exploratory else [], cases) as again:
+            return {record.case: record for record in again.records()}, again.summary()
+
+    repeated, own = run_again()
+    timings = {name: design.timings for name, design in own.designs.items()}
+    problems, second = [], cache(lambda: run_again()[0])
     for old in chosen:
         new = repeated.get(old.case)
         if new is None or new.status != "ok":
             problems.append(f"{old.case} did not run again: {new.error if new else 'not found'}")
         elif old.trace_sha256 != new.trace_sha256:
             problems.append(f"{old.case} gave another trace when run again")
-        elif not old.trace_sha256 and old.metrics != new.metrics:
-            problems.append(f"{old.case} gave {new.metrics} when run again, not {old.metrics}")
+        else:
+            for metric in old.other_metrics(new, ignoring=timings.get(old.experiment, ())):
+                # A timing that was not declared as one shows itself by differing once more.
+                if metric in new.other_metrics(second().get(old.case, new)):
+                    verification.checked[f"values of {metric} skipped, as it never repeats"] += 1
+                    continue
+                given, stored = new.metrics.get(metric), old.metrics.get(metric)
+                problems.append(f"{old.case} gave {metric} {given} when run again, not {stored}")
     verification.checked["episodes rerun bit for bit"] = len(chosen)
-    changed = provenance.differences(verification.summary.provenance, setting)
+    changed = provenance.differences(verification.summary.provenance, own.provenance)
     return problems and [*problems, *(f"which may be because of {each}" for each in changed)]

@@ -10,6 +10,8 @@ from pytest_simgate.errors import DesignError, unknown
 ONLY_LEVEL = "default"  # the arm or tier of an experiment that declares none
 DECLARED_FILM = "(the suite's)"  # a callable, which only the suite can give again
 FINAL_STAGE = "main"  # holds `Experiment.gate`s, and every case when no stage is declared
+# The edition of the statistics. A stored run is checked by its own: see docs/run-folder.md.
+METHODS = 2
 
 
 class Case(NamedTuple):
@@ -81,6 +83,9 @@ class Design:
     notices: list[str] = field(default_factory=list)
     film: str | None = None
     baseline_arms: list[str] = field(default_factory=list)
+    starts_differ: bool = False
+    timings: list[str] = field(default_factory=list)
+    methods: int = 1
 
     @classmethod
     def from_json(cls, fields: Mapping[str, Any]) -> "Design":
@@ -96,6 +101,10 @@ class Design:
         """How many seeds are in at each look. The last is the cap."""
         rule, cap = self.sequential, len(self.seeds)
         return [*range(rule.first_look, cap, rule.look_every), cap] if rule else [cap]
+
+    @property
+    def case_count(self) -> int:
+        return sum(len(stage.cells) * stage.seed_count for stage in self.stages)
 
     def cases(self, stage: StageDesign, seed_count: int | None = None) -> Iterator[Case]:
         for seed in self.seeds[: seed_count or stage.seed_count]:

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 from pytest_simgate.design.design import (
     DECLARED_FILM,
     FINAL_STAGE,
+    METHODS,
     ONLY_LEVEL,
     Case,
     Design,
@@ -19,6 +20,7 @@ from pytest_simgate.design.levels import (
     checked_levels,
     checked_name,
     checked_seeds,
+    checked_timeout_s,
     chosen_levels,
     format_seeds,
 )
@@ -36,6 +38,11 @@ class Role:
     kind: str  # "case", "gate" or "verdict"
     stage: "Stage"
     function: Callable[..., Any]
+    fixtures: list[Callable[..., Any]] = field(default_factory=list)  # known once it is collected
+
+    @property
+    def key(self) -> str:
+        return f"{self.stage.key}::{self.function.__name__}"
 
 
 @dataclass(eq=False)
@@ -95,6 +102,8 @@ class Experiment:
         policies: Iterable[str] = (),
         film: str | Callable[..., Any] | None = None,
         baseline_arms: Iterable[str] | None = None,
+        starts_differ: bool = False,
+        timings: Iterable[str] = (),
     ) -> None:
         self.name = checked_name("experiment", name)
         self.seeds = checked_seeds(seeds)
@@ -107,7 +116,7 @@ class Experiment:
         self.burned_seeds = [] if burned_seeds is None else checked_seeds(burned_seeds)
         self.fixed_seeds = fixed_seeds
         self.budget_episodes = budget_episodes
-        self.timeout_s = timeout_s
+        self.timeout_s = checked_timeout_s(timeout_s)
         self.question = question
         self.limits = list(limits)
         self.notices = list(notices)
@@ -117,6 +126,8 @@ class Experiment:
         self.baseline_arms = (
             [] if baseline_arms is None else chosen_levels("arm", baseline_arms, self.arms)
         )
+        self.starts_differ = bool(starts_differ)
+        self.timings = [timings] if isinstance(timings, str) else list(timings)
         self.protocol: Protocol | None = None  # that brought it
         self.final_stage = Stage(self, FINAL_STAGE, [])
         self.stages = [self.final_stage]
@@ -173,6 +184,10 @@ class Experiment:
         self.stages.insert(-1, Stage(self, name, cells, first_seeds, after, when))
         return self.stages[-2]
 
+    @property
+    def roles(self) -> list[Role]:
+        return [role for stage in self.stages for role in stage.roles]
+
     def parents(self, stage: Stage) -> list[Stage]:
         """The stages whose gates must pass before `stage` runs."""
         named = {each.name: each for each in self.stages[:-1]}
@@ -216,6 +231,9 @@ class Experiment:
             self.notices,
             DECLARED_FILM if callable(self.film) else self.film,
             self.baseline_arms,
+            self.starts_differ,
+            self.timings,
+            METHODS,
         )
 
     def _check(self, stages: list[StageDesign]) -> None:

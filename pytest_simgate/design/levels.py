@@ -5,10 +5,13 @@ import re
 from collections import Counter
 from collections.abc import Hashable, Iterable, Sequence
 from itertools import islice
+from numbers import Real
+from typing import Any
 
 from pytest_simgate.errors import DesignError, unknown
 
 MAX_CASES = 1_000_000
+MAX_TIMEOUT_S = 30 * 24 * 3600
 # Names become pytest ids and file names.
 _NAME = re.compile(r"\w[\w.+=@ -]{0,79}")
 
@@ -48,6 +51,16 @@ def checked_seeds(seeds: Iterable[int]) -> list[int]:
         raise DesignError(f"more than {MAX_CASES:,} seeds: split the experiment")
     _refuse_empty_or_repeated("seed", listed)
     return listed
+
+
+def checked_timeout_s(given: Any) -> float | None:
+    is_number = isinstance(given, Real) and not isinstance(given, bool)
+    if given is not None and not (is_number and 0 <= given <= MAX_TIMEOUT_S):
+        raise DesignError(
+            f"timeout_s is {given!r}: give a number of seconds up to {MAX_TIMEOUT_S:,} (30 days), "
+            "or None for no limit"
+        )
+    return float(given) if given else None
 
 
 def parse_seeds(text: str) -> list[int]:

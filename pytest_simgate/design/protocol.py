@@ -16,6 +16,9 @@ class Protocol(Experiment):
     """
 
     is_simgate_protocol = True  # for the plugin, which imports nothing to look
+    # Raised by a release that changes what the protocol's gates or verdict decide, and only then.
+    # A registration freezes it in place of their code.
+    edition = 1
 
     def __init__(self, *arguments: Any, **keywords: Any) -> None:
         super().__init__(*arguments, **keywords)
@@ -23,6 +26,7 @@ class Protocol(Experiment):
         self.tests: dict[str, Callable[..., Any]] = {}
         self.declared_in: Path | None = None  # the test module, once collected
         self.terms: dict[str, str] = {}  # its arguments, for a registration to freeze
+        self.scorers: list[object] = []  # the project's own functions that score its episodes
         self.is_retargeted = False  # whether options put another task in place of the declared one
         self.policy_specs: list[str] = []
         self.imports: list[str] = []  # modules that shape its episodes but load only in a worker

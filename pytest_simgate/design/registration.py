@@ -10,16 +10,21 @@ import hashlib
 import inspect
 import json
 import os
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Mapping
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import date
 from pathlib import Path
+from typing import NamedTuple
 
 import msgspec
 
+from pytest_simgate.design.design import FINAL_STAGE
 from pytest_simgate.design.experiment import Experiment
+from pytest_simgate.design.judging_code import JudgingCode
 from pytest_simgate.design.levels import format_seeds
+from pytest_simgate.design.normalised import normalised
+from pytest_simgate.design.protocol import Protocol
 from pytest_simgate.digests import file_sha256
 from pytest_simgate.errors import DesignError
 from pytest_simgate.file_walk import shaping_files
@@ -28,6 +33,7 @@ from pytest_simgate.json_formats import json_text, read_versioned
 FORMAT = 1
 FILE_NAME = "registration.json"
 _CHANGES_SHOWN = 30
+_UNCOVERED = ". It does not cover code outside the folder yet: amend it to freeze that too"
 
 
 @dataclass(frozen=True)
@@ -51,6 +57,9 @@ class Registration:
 class _Snapshot:
     experiments: dict[str, dict[str, str]]  # the outline of each
     files: dict[str, list[str]]  # the meaning of each
+    # By experiment. Registrations of release 0.1.0 have neither.
+    gates: dict[str, list[str]] = field(default_factory=dict, kw_only=True)
+    judging: dict[str, dict[str, str]] = field(default_factory=dict, kw_only=True)
 
 
 @dataclass(frozen=True)
@@ -60,9 +69,15 @@ class _Stored(_Snapshot):
     sha256: str
 
 
-def check_suites(experiments: Collection[Experiment]) -> dict[str, Registration | None]:
-    """Each experiment's registration, or None where it has none. A drifted suite is refused."""
-    found: dict[str, Registration | None] = dict.fromkeys(each.name for each in experiments)
+class Checked(NamedTuple):
+    registrations: dict[str, Registration | None]  # by experiment; None where it has none
+    # Each registered gate that was not declared in this run, as `experiment/stage::function`.
+    absent_gates: list[str]
+
+
+def check_suites(experiments: Collection[Experiment]) -> Checked:
+    """A drifted suite is refused."""
+    checked = Checked(dict.fromkeys(each.name for each in experiments), [])
     for suite in {_registered_folder(each) for each in experiments} - {None}:
         assert suite is not None
         own = [each for each in experiments if _registered_folder(each) == suite]
@@ -75,8 +90,18 @@ def check_suites(experiments: Collection[Experiment]) -> dict[str, Registration 
             )
         entry = Registration(stored.registered, stored.amendments, stored.sha256, stored.files)
         # The same files can declare further experiments when given options: those are unregistered.
-        found |= dict.fromkeys(found.keys() & stored.experiments.keys(), entry)
-    return found
+        if names := checked.registrations.keys() & stored.experiments.keys():
+            checked.registrations.update(dict.fromkeys(names, entry))
+            checked.absent_gates.extend(_absent_gates(stored, experiments))
+    return checked
+
+
+def _absent_gates(stored: _Stored, experiments: Collection[Experiment]) -> list[str]:
+    declared = {role.key for each in experiments for role in each.roles}
+    absent = [key for keys in stored.gates.values() for key in keys if key not in declared]
+    unlisted = (name for name in stored.experiments if not stored.gates.get(name))
+    names = {each.name for each in experiments}
+    return absent + [f"{name}/{FINAL_STAGE}::{name}" for name in unlisted if name not in names]
 
 
 def register(suite: Path, experiments: Collection[Experiment], amendment: str | None) -> str:
@@ -91,7 +116,8 @@ def register(suite: Path, experiments: Collection[Experiment], amendment: str | 
         earlier = _read(suite)
         changes = _changes(earlier, snapshot, whole_suite=True)
         if amendment is None and not changes:
-            return f"{path} already matches the suite"
+            uncovered = "" if earlier.judging else _UNCOVERED
+            return f"{path} already matches the suite{uncovered}"
         if not amendment or not amendment.strip():
             raise DesignError(
                 f'{suite} is registered: give the reason with --amend "reason"\n  '
@@ -130,12 +156,33 @@ def _digest(content: Mapping[str, object]) -> str:
     return hashlib.sha256(json_text(content, sort_keys=True).encode()).hexdigest()
 
 
-def _snapshot(suite: Path, experiments: Iterable[Experiment]) -> _Snapshot:
+def _snapshot(suite: Path, experiments: Collection[Experiment]) -> _Snapshot:
     files = shaping_files(suite.iterdir(), skip=_is_free_to_change)
     return _Snapshot(
         {each.name: _outline(each) for each in experiments},
         {path.relative_to(suite).as_posix(): _meaning(path) for path in files},
+        gates={
+            each.name: sorted(role.key for role in each.roles if role.kind == "gate")
+            for each in experiments
+        },
+        judging={each.name: _judging(each, suite) for each in experiments},
     )
+
+
+def _judging(experiment: Experiment, suite: Path) -> dict[str, str]:
+    """All that decides its gates and verdict, beyond the suite's own files."""
+    roles = [role for role in experiment.roles if role.kind != "case"]
+    judges: list[object] = [each for role in roles for each in (role.function, *role.fixtures)]
+    judges += [stage.when for stage in experiment.stages if stage.when]
+    rules: dict[str, object] = {
+        "starts differ": experiment.starts_differ,
+        "sequential": experiment.sequential,
+    }
+    if isinstance(experiment, Protocol):
+        judges += experiment.scorers
+        rules["protocol edition"] = experiment.edition
+    found = JudgingCode(judges, suite).found
+    return {name: json_text(rule) for name, rule in rules.items()} | dict(sorted(found.items()))
 
 
 def _outline(experiment: Experiment) -> dict[str, str]:
@@ -161,9 +208,9 @@ def _outline(experiment: Experiment) -> dict[str, str]:
 
 def _imported_constants(experiment: Experiment) -> dict[str, str]:
     """Plain values that gates import under upper-case names, since a margin may live elsewhere."""
-    roles = (role for stage in experiment.stages for role in stage.roles)
     brought = experiment.protocol.tests.values() if experiment.protocol else ()
-    functions = (inspect.unwrap(role.function) for role in roles if role.function not in brought)
+    own = (role.function for role in experiment.roles if role.function not in brought)
+    functions = map(inspect.unwrap, own)
     constants = {}
     for file, names in {inspect.getfile(each): each.__globals__ for each in functions}.items():
         for node in ast.parse(Path(file).read_bytes()).body:
@@ -181,17 +228,8 @@ def _is_free_to_change(path: Path) -> bool:
 
 def _meaning(path: Path) -> list[str]:
     if path.suffix == ".py":
-        return _normalised(path.read_bytes())
+        return normalised(path.read_bytes())
     return [f"sha256 {file_sha256(path)}"]
-
-
-def _normalised(source: bytes | str) -> list[str]:
-    tree = ast.parse(source)
-    for node in ast.walk(tree):
-        documented = (ast.Module, ast.ClassDef, ast.FunctionDef, ast.AsyncFunctionDef)
-        if isinstance(node, documented) and ast.get_docstring(node) is not None:
-            node.body = node.body[1:] or ([] if node is tree else [ast.Pass()])
-    return [line for line in ast.unparse(tree).splitlines() if line.strip()]
 
 
 def _changes(registered: _Snapshot, now: _Snapshot, *, whole_suite: bool) -> list[str]:
@@ -202,12 +240,31 @@ def _changes(registered: _Snapshot, now: _Snapshot, *, whole_suite: bool) -> lis
         for key in old | new:
             if old.get(key) != new.get(key):
                 changes.append(f"{name} {key}: was {old.get(key)}, is {new.get(key)}")
+        if name in registered.judging:
+            changes += _judging_changes(registered.judging[name], now.judging.get(name, {}))
+    changes = list(dict.fromkeys(changes))
     for name in registered.files | now.files:
         before, after = registered.files.get(name, []), now.files.get(name, [])
         if name.endswith(".py"):
-            before = _normalised("\n".join(before))  # as this Python would have written it
-        lines = list(difflib.unified_diff(before, after, n=0, lineterm=""))[2:]
-        changes += [f"{name}: {line[0]} {line[1:].strip()}" for line in lines if line[0] != "@"]
+            before = normalised("\n".join(before))  # as this Python would have written it
+        changes += _changed_lines(name, before, after)
     if len(changes) > _CHANGES_SHOWN:
         changes[_CHANGES_SHOWN:] = [f"and {len(changes) - _CHANGES_SHOWN} more"]
     return changes
+
+
+def _judging_changes(registered: Mapping[str, str], now: Mapping[str, str]) -> list[str]:
+    """Of what is reached now. What no longer is was dropped by a change, or is a gate left out."""
+    changes = []
+    for name, text in now.items():
+        before, after = registered.get(name, "").splitlines(), text.splitlines()
+        if before != after:
+            with suppress(SyntaxError):  # as this Python would have written both
+                before, after = normalised("\n".join(before)), normalised(text)
+        changes += _changed_lines(name, before, after)
+    return changes
+
+
+def _changed_lines(name: str, before: list[str], after: list[str]) -> list[str]:
+    lines = list(difflib.unified_diff(before, after, n=0, lineterm=""))[2:]
+    return [f"{name}: {line[0]} {line[1:].strip()[:200]}" for line in lines if line[0] != "@"]

@@ -10,6 +10,8 @@ from typing import Any
 
 import pytest
 
+from pytest_simgate.plugin import arguments
+from pytest_simgate.plugin.listening import listener_of
 from pytest_simgate.plugin.options import pytest_addoption
 
 __all__ = ["pytest_addoption"]
@@ -18,6 +20,8 @@ CHANNEL = "simgate_channel"
 COLLECTOR = "simgate-collector"
 CONTROLLER = "simgate-controller"
 FINDER = "simgate-finder"
+SKIPPED_SUITES = "simgate-skipped-suites"
+STOCK_OPTIONS = pytest.StashKey[set[str]]()  # those that no conftest added
 _REPLACEMENT = "simgate_replacement"
 
 # A protocol is declared as its module is imported, with no fixture to hand it the options.
@@ -26,16 +30,42 @@ RUNNING: list[pytest.Config] = []
 pytest.register_assert_rewrite("pytest_simgate.protocols")
 
 
-@pytest.hookimpl(tryfirst=True)
-def pytest_load_initial_conftests() -> None:
+@pytest.hookimpl(wrapper=True)
+def pytest_load_initial_conftests(early_config: pytest.Config) -> Generator[None, Any, Any]:
     if os.environ.get("MUJOCO_GL"):  # then merely importing ManiSkill or MuJoCo opens OpenGL
         from pytest_simgate.sims.vulkan import preload_driver
 
         preload_driver()
+    early_config.stash[STOCK_OPTIONS] = set(vars(early_config.known_args_namespace))
+    with listener_of(early_config).listening():
+        return (yield)
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_make_collect_report(collector: pytest.Collector) -> Generator[None, Any, Any]:
+    with listener_of(collector.config).listening():
+        return (yield)
+
+
+def pytest_collectreport(report: pytest.CollectReport) -> None:
+    if report.skipped and not hasattr(RUNNING[-1], "workerinput"):
+        from pytest_simgate.plugin.skipped_suites import SkippedSuites
+
+        SkippedSuites.of(RUNNING[-1]).consider(report)
+
+
+@pytest.hookimpl(wrapper=True, specname="pytest_cmdline_main")  # before xdist reads -n
+def pytest_cmdline_main_first(config: pytest.Config) -> Generator[None, Any, Any]:
+    if config.option.simgate_resume and not hasattr(config, "workerinput"):
+        arguments.resume_a_death_in_a_worker(config)
+    return (yield)
 
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_cmdline_main(config: pytest.Config) -> int | None:
+    if arguments.join_paths_to_their_options(config):
+        given = config.invocation_params
+        return pytest.main(list(given.args), given.plugins)
     only_looks = config.pluginmanager.has_plugin(FINDER)
     if not config.option.simgate_baseline or hasattr(config, "workerinput") or only_looks:
         return None

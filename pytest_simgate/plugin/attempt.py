@@ -9,7 +9,6 @@ from pytest_simgate.json_formats import json_data
 from pytest_simgate.plugin.plan import Plan, Step
 from pytest_simgate.results import traces
 from pytest_simgate.results.evidence import Evidence
-from pytest_simgate.results.record import Record
 from pytest_simgate.results.recorder import Leader, Recorder
 from pytest_simgate.results.table import Table
 from pytest_simgate.results.view import Results
@@ -23,7 +22,7 @@ class Attempt:
     step: Step
     brief: Brief
     plan: Plan
-    reasons: dict[str, str]
+    table: Table  # all the records that this process has been sent
     recorder: Recorder | None = None
     results: Results | None = None
     attachments: list[tuple[str, str, str, bytes]] = field(default_factory=list)
@@ -41,18 +40,16 @@ class Attempt:
             return None
         return Leader(leader["metrics"], traces.unpack(leader["trace"]) if leader["trace"] else {})
 
-    def new_results(self, gate_name: str) -> Results:
-        seed_counts = self.brief["seed_counts"]
-        names = {key.partition("/")[0] for key in seed_counts}
-        designs = {name: self.plan.designs[name] for name in names}
-        table = Table(designs, (Record(**record) for record in self.brief["records"]))
+    def new_results(self) -> Results:
+        """It sees only the stages and seeds in its brief, whatever else the table holds."""
         return Results(
             self.step.experiment,
-            designs[self.step.experiment].cells_judged_in(self.step.stage),
-            Evidence(table, waives_checks=self.plan.side_run),
-            seed_counts,
+            self.plan.designs[self.step.experiment].cells_judged_in(self.step.stage),
+            Evidence(self.table, waives_checks=self.plan.side_run),
+            self.brief["seed_counts"],
             self.brief["failing_gates"],
-            self.reasons.get(gate_name),
+            self.brief["reason"],
+            self.step.title,
         )
 
     def outcome(self) -> StepOutcome:
@@ -65,7 +62,11 @@ class Attempt:
             **self.extra,
         }
         if self.results:
-            outcome["measured"] = json_data(self.results.evidence.measured())
+            evidence = self.results.evidence
+            outcome["measured"] = json_data(evidence.measured())
+            outcome["experiments_read"] = sorted(evidence.experiments_read)
+            outcome["used_reason"] = evidence.used_reason
+            outcome["not_held"] = [c.claim for c in evidence.checks if c.outcome != "holds"]
         if self.recorder:
             outcome["task"] = self.recorder.task
         if self.recorder and not self.setback:

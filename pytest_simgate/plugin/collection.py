@@ -4,7 +4,7 @@ import inspect
 import os
 from bisect import bisect_right
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
@@ -14,9 +14,11 @@ import pytest
 
 from pytest_simgate.design import registration
 from pytest_simgate.design.design import Case, Design, stage_ancestry
-from pytest_simgate.design.experiment import ROLES_ATTRIBUTE, Experiment, Role, Stage
+from pytest_simgate.design.experiment import ROLES_ATTRIBUTE, Experiment, Role
 from pytest_simgate.errors import DesignError, SimgateError
 from pytest_simgate.plugin import control_items, fixtures
+from pytest_simgate.plugin.inputs import known_inputs
+from pytest_simgate.plugin.left_out import gates_left_out
 from pytest_simgate.plugin.plan import CONDITION_PHASE, Plan, Step, case_phase, judging_phase
 from pytest_simgate.plugin.runner import Runner
 from pytest_simgate.plugin.settings import Settings, is_stochastic, usage_errors
@@ -105,7 +107,10 @@ class Collector:
             if roles[0].kind == "case":
                 experiment = parameters["case"].experiment
                 roles = [role for role in roles if role.stage.experiment.name == experiment]
-            self._collected[item] = parameters.get(_ROLE_PARAMETER, roles[0])
+            self._collected[item] = role = parameters.get(_ROLE_PARAMETER, roles[0])
+            if role.kind != "case":
+                known = item._fixtureinfo
+                role.fixtures = _fixtures_behind(known.argnames, known.name2fixturedefs)
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_collection_finish(self, session: pytest.Session) -> None:
@@ -117,17 +122,17 @@ class Collector:
             return
         with usage_errors():
             self._settings.check(self._experiments.values())
-            registrations = registration.check_suites(self._experiments.values())
+            checked = registration.check_suites(self._experiments.values())
             planned = self._planned(session.items)
-            deselected = self._deselected_gates(planned)
+            deselected = self._deselected_gates(planned, checked.absent_gates)
             session.items[:] = [*(item for item in session.items if item not in planned), *planned]
             if option.collectonly or option.setuponly or option.setupplan:
                 return
             selected = {step.experiment for step in planned.values()}
             self._settings.require_baseline([self._experiments[name] for name in sorted(selected)])
-            if planned or (deselected and option.simgate_require_gates):
-                plan = self._plan(planned, deselected, registrations)
-                runner = Runner(session, plan, planned, self._experiments, self._settings)
+            if planned or option.simgate_require_gates:
+                plan = self._plan(planned, deselected, checked)
+                runner = Runner(session, plan, planned, self._experiments)
                 self._config.pluginmanager.register(runner, fixtures.RUNNER)
 
     def _planned(self, items: list[pytest.Item]) -> Planned:
@@ -183,8 +188,7 @@ class Collector:
         """Conditions and looks. Cases picked out without any gate need neither: they just run."""
         design = self._designs[experiment.name]
         own = {item: step for item, step in planned.items() if step.experiment == design.name}
-        case_count = sum(len(stage.cells) * stage.seed_count for stage in design.stages)
-        if len(own) < case_count and all(step.case for step in own.values()):
+        if len(own) < design.case_count and all(step.case for step in own.values()):
             return {}
         parent = next(iter(own)).parent
         added: Planned = {}
@@ -199,34 +203,65 @@ class Collector:
             added[item] = Step(item.nodeid, "look", key, judging_phase(look), None, seed_count)
         return added
 
-    def _deselected_gates(self, planned: Planned) -> list[Step]:
+    def _deselected_gates(self, planned: Planned, registered: list[str]) -> list[Step]:
         """The declared gates that will not run, whether or not pytest ever made items of them."""
         gates = {item: role for item, role in self._collected.items() if role.kind == "gate"}
         ids = {item.nodeid: role for item, role in gates.items() if item not in planned}
         collected_modules = {role.function.__module__ for role in self._parents}
-        stages: list[Stage] = [s for each in self._experiments.values() for s in each.stages]
-        for role in (role for stage in stages for role in stage.roles):
+        with_items = set(gates.values())
+        for role in (role for each in self._experiments.values() for role in each.roles):
             function = role.function
             at_top_level = function.__qualname__ == function.__name__
             hidden = role not in self._parents and function.__module__ in collected_modules
             if hidden and at_top_level:
                 raise DesignError(f"two functions are named {function.__name__}: rename one")
-            if role.kind == "gate" and role not in gates.values():
+            if role.kind == "gate" and role not in with_items:
                 parent = self._parents.get(role)
                 owner = parent.nodeid if parent else function.__module__
                 ids[f"{owner}::{function.__name__}[{role.stage.key}]"] = role
-        return [self._judging_step(nodeid, role) for nodeid, role in ids.items()]
+        steps = [self._judging_step(nodeid, role) for nodeid, role in ids.items()]
 
-    def _plan(self, planned: Planned, deselected: list[Step], registrations: dict) -> Plan:
+        unseen = {}
+        for file, name, stage in gates_left_out(self._config, list(self._experiments.values())):
+            unseen[stage.key, name] = Path(os.path.relpath(file, self._config.rootpath)).as_posix()
+        for key, _, name in (each.partition("::") for each in registered):
+            unseen.setdefault((key, name), registration.FILE_NAME)
+        known = {(step.stage, step.name) for step in steps}
+        return steps + [
+            Step(f"{file}::{name}", "gate", key, 0, name=name)
+            for (key, name), file in unseen.items()
+            if (key, name) not in known and key.partition("/")[0] in self._designs
+        ]
+
+    def _plan(
+        self, planned: Planned, deselected: list[Step], checked: registration.Checked
+    ) -> Plan:
         settings = self._settings
+        absent = {gate.partition("/")[0] for gate in checked.absent_gates} - self._designs.keys()
         return Plan(
             self._designs,
             list(planned.values()),
             deselected,
+            absent_experiments=sorted(absent),
+            reasons=settings.reasons,
+            inputs=known_inputs(self._config),
             exploratory=settings.seeds is not None,
             repeatable=not any(map(is_stochastic, settings.specs(self._experiments.values()))),
             rerun=Rerun(self._case_ids, settings.arguments),
-            registrations=registrations,
+            registrations=checked.registrations,
             provenance=settings.provenance(self._experiments.values()),
             side_run=is_side_run(self._config),
         )
+
+
+def _fixtures_behind(
+    asked: Iterable[str], definitions: Mapping[str, Sequence[pytest.FixtureDef[Any]]]
+) -> list[Callable[..., Any]]:
+    """The functions of the fixtures that a gate asks for, and of those that they ask for."""
+    names = list(asked)
+    functions = []
+    for name in names:
+        for definition in definitions.get(name, ()):
+            functions.append(definition.func)
+            names += [each for each in definition.argnames if each not in names]
+    return functions

@@ -9,6 +9,7 @@ import pytest
 
 from pytest_simgate.design.design import Design
 from pytest_simgate.design.experiment import Stage
+from pytest_simgate.errors import DesignError
 from pytest_simgate.json_formats import json_data
 from pytest_simgate.plugin.attempt import ATTEMPT
 from pytest_simgate.results.evidence import Evidence
@@ -19,7 +20,9 @@ from pytest_simgate.stats.sequential import out_of_reach
 def condition(parent: Any, stage: Stage) -> pytest.Function:
     def evaluate(request: pytest.FixtureRequest, results: Results) -> None:
         assert stage.when is not None
-        request.node.stash[ATTEMPT].extra["holds"] = bool(stage.when(results))
+        if (answer := stage.when(results)) is None:
+            raise DesignError(f"the `when` of {stage.key} returned None: return a check or a bool")
+        request.node.stash[ATTEMPT].extra["holds"] = bool(answer)
 
     name = f"condition[{stage.experiment.name}-{stage.name}]"
     return pytest.Function.from_parent(_module(parent), name=name, callobj=evaluate)
@@ -34,7 +37,7 @@ def look(
         attempt = request.node.stash[ATTEMPT]
         tried, open_gates, shown_failure, any_interval = {}, 0, False, False
         for gate in gates:
-            results = attempt.new_results(gate.originalname)
+            results = attempt.new_results()
             passed = False
             with suppress(Exception, pytest.fail.Exception, pytest.skip.Exception):
                 _call(gate, request, results)

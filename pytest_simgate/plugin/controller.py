@@ -10,10 +10,12 @@ import pytest
 
 from pytest_simgate.errors import SimgateError
 from pytest_simgate.plugin import CONTROLLER
+from pytest_simgate.plugin.arguments import DIED
 from pytest_simgate.plugin.baseline import Comparison
 from pytest_simgate.plugin.ledger import Ledger
 from pytest_simgate.plugin.plan import Plan
 from pytest_simgate.plugin.settings import usage_errors
+from pytest_simgate.plugin.skipped_suites import SkippedSuites
 from pytest_simgate.plugin.store import Store, new_run_path
 from pytest_simgate.plugin.summary import summarise
 from pytest_simgate.plugin.terminal import Progress, write_ending
@@ -35,7 +37,9 @@ class Controller:
             else:
                 path = new_run_path(root / "reports", plan)
             baseline = comparison.stored_run if comparison else None
-            store = Store(path, plan, resume=option.simgate_resume, baseline=baseline)
+            store = Store(
+                path, plan, config.rootpath, resume=option.simgate_resume, baseline=baseline
+            )
             controller = cls(config, Ledger(plan, store), root)
         config.pluginmanager.register(controller, CONTROLLER)
         return controller
@@ -49,15 +53,18 @@ class Controller:
         self._started = datetime.now(timezone.utc).isoformat(timespec="seconds"), monotonic()
         self._checkout = provenance.checkout(root)
         self._report_note = ""
+        self._opengl: set[str] = set()
         # Written now with every gate incomplete, which is what a killed run leaves behind.
         self._summary = self._summarise(finished=False)
         self._folder.write_summary(self._summary)
 
     def _summarise(self, *, finished: bool) -> Summary:
+        drawn_by = {"opengl": " + ".join(sorted(self._opengl))} if self._opengl else {}
         return summarise(
             self.ledger,
             require_gates=self._config.option.simgate_require_gates,
-            provenance=cast(Provenance, self._checkout | self.ledger.plan.provenance),
+            skipped_suites=SkippedSuites.of(self._config).said,
+            provenance=cast(Provenance, self._checkout | self.ledger.plan.provenance | drawn_by),
             finished=finished,
             started=self._started[0],
             duration_s=round(monotonic() - self._started[1], 1),
@@ -70,8 +77,9 @@ class Controller:
         outcome = vars(report).pop("simgate_outcome", None)  # not for other plugins to keep
         if report.when not in ("setup", "call", "teardown"):  # xdist's report of a dead worker
             status = "error" if step.case else "incomplete"
-            outcome = {"status": status, "message": str(report.longrepr)}
+            outcome = {"status": status, "message": f"{DIED}: {report.longrepr}"}
         if outcome:
+            self._opengl.update(filter(None, [outcome.get("opengl")]))
             try:
                 self.ledger.end(step, outcome)
             except OSError as error:

@@ -44,7 +44,7 @@ def results(request: pytest.FixtureRequest) -> Results:
     """The records that this gate or verdict may read."""
     remedy = "decorate it with @experiment.gate"
     attempt = _attempt(request, "gate", "verdict", "condition", "look", remedy=remedy)
-    attempt.results = attempt.new_results(attempt.step.name)
+    attempt.results = attempt.new_results()
     return attempt.results
 
 

@@ -5,6 +5,10 @@ import os
 import pytest
 
 
+def _by_default() -> bool | None:
+    return os.environ.get("CI", "").lower() not in ("", "0", "false") or None
+
+
 def pytest_addoption(parser: pytest.Parser) -> None:
     add = parser.getgroup("simgate", "paired simulation experiments").addoption
     add(
@@ -20,19 +24,20 @@ def pytest_addoption(parser: pytest.Parser) -> None:
     add(
         "--simgate-require-gates",
         action="store_true",
-        default=os.environ.get("CI", "").lower() not in ("", "0", "false"),
-        help="Fail if a gate is deselected or the run is exploratory (default where CI is set).",
+        default=_by_default(),
+        help="Fail unless every collected experiment is judged whole (default where CI is set).",
     )
     add(
         "--simgate-no-require-gates",
         action="store_false",
         dest="simgate_require_gates",
-        help="Turn that off.",
+        default=_by_default(),
+        help="Let a run that leaves gates out exit 0. It says what was not judged.",
     )
     add(
         "--simgate-resume",
         action="store_true",
-        help="Finish the run in --simgate-dir: run only the cases that are missing or errored.",
+        help="Finish the run in --simgate-dir: run what is missing, errored or not provably fresh.",
     )
     add(
         "--simgate-baseline",

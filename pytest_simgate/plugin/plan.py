@@ -30,6 +30,11 @@ class Step(NamedTuple):
     def experiment(self) -> str:
         return self.stage.partition("/")[0]
 
+    @property
+    def title(self) -> str:
+        """Its id without the file."""
+        return self.id.partition("::")[2]
+
 
 def case_phase(look: int) -> int:
     return 2 * look + 1
@@ -45,6 +50,9 @@ class Plan:
     designs: dict[str, Design]
     steps: list[Step]  # in running order
     deselected_gates: list[Step]
+    absent_experiments: list[str]  # registered with those that run, and not collected
+    reasons: dict[str, str]
+    inputs: dict[str, str]  # see inputs.py
     exploratory: bool
     repeatable: bool  # false with a policy that is declared stochastic
     rerun: Rerun

@@ -1,10 +1,9 @@
 """Runs an experiment's items: on each xdist worker, or in the one process of a serial run."""
 
-import faulthandler
 import inspect
-import os
+import json
 from collections.abc import Callable, Generator, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from typing import Any
 
 import pytest
@@ -14,13 +13,18 @@ from pytest_simgate.design.experiment import Experiment
 from pytest_simgate.errors import DesignError, SetupError, SimgateError, missing_extra
 from pytest_simgate.plugin import CHANNEL
 from pytest_simgate.plugin.allure_bridge import allure_bridge
+from pytest_simgate.plugin.assertions import Assertions
 from pytest_simgate.plugin.attempt import ATTEMPT, Attempt, Brief
 from pytest_simgate.plugin.controller import Controller
+from pytest_simgate.plugin.inputs import FilesRead, opengl_in_use
+from pytest_simgate.plugin.listening import listener_of
 from pytest_simgate.plugin.plan import Plan, Step
-from pytest_simgate.plugin.settings import Settings
+from pytest_simgate.plugin.watchdog import Watchdog
 from pytest_simgate.results.describe import explain_gate
-from pytest_simgate.results.table import Incomplete
-from pytest_simgate.stats.estimate import Inconclusive
+from pytest_simgate.results.record import Record
+from pytest_simgate.results.run_folder import EPISODES
+from pytest_simgate.results.table import Incomplete, Table
+from pytest_simgate.stats.estimate import Check, Inconclusive
 
 
 class Runner:
@@ -30,53 +34,68 @@ class Runner:
         plan: Plan,
         steps: dict[pytest.Function, Step],
         experiments: dict[str, Experiment],
-        settings: Settings,
     ) -> None:
         self._plan, self._steps = plan, steps
-        self._experiments, self._settings = experiments, settings
+        self._experiments = experiments
         self._config = config = session.config
-        self._stderr = os.dup(2)  # taken now, while pytest is not capturing
-        config.add_cleanup(lambda: os.close(self._stderr))
+        self._table, self._files_read = Table(plan.designs), FilesRead(config)
+        self._assertions = Assertions(item.obj for item in steps if steps[item].kind == "gate")
+        self._listener = listener_of(config)
+        self._opengl: str | None = None
         self._brief_for: Callable[[Step], Brief]
         if hasattr(config, "workerinput"):
             self._channel = config.workerinput[CHANNEL]
             self._briefs: dict[str, Brief] = {}
             self._channel.send(plan.dumps())
-            self._brief_for = self._wait_for_brief
+            self._brief_for, episodes = self._wait_for_brief, None
         else:
-            self._brief_for = Controller.start(config, plan).ledger.brief
+            ledger = Controller.start(config, plan).ledger
+            self._brief_for, episodes = ledger.brief, ledger.store.folder.path / EPISODES
+        self._watchdog = Watchdog(episodes)
+        config.add_cleanup(self._watchdog.close)
 
     def _wait_for_brief(self, step: Step) -> Brief:
         """This wait is the barrier: a brief comes only once all that its step needs has ended."""
         while step.id not in self._briefs:
-            self._briefs.update(self._channel.receive())
+            for step_id, brief in self._channel.receive().items():
+                self._briefs[step_id] = self._with_records_kept(brief)
         return self._briefs.pop(step.id)
+
+    def _with_records_kept(self, brief: Brief) -> Brief:
+        """Each record comes once, with whichever brief is sent first."""
+        if sent := brief.pop("records", None):
+            self._table.add(Record(**fields) for fields in json.loads(sent))
+        return brief
 
     # Outermost, so that no plugin counts the wait toward its time-out.
     @pytest.hookimpl(wrapper=True, tryfirst=True)
     def pytest_runtest_protocol(self, item: pytest.Function) -> Generator[None, Any, Any]:
         if not (step := self._steps.get(item)):
             return (yield)
-        attempt = Attempt(step, self._brief_for(step), self._plan, self._settings.reasons)
+        attempt = Attempt(
+            step, self._with_records_kept(self._brief_for(step)), self._plan, self._table
+        )
         item.stash[ATTEMPT] = attempt
         try:
-            with allure_bridge(item, attempt), self._deadline(step):
+            with allure_bridge(item, attempt), self._watched(attempt):
                 return (yield)
         finally:
             del item.stash[ATTEMPT]
 
     @contextmanager
-    def _deadline(self, step: Step) -> Iterator[None]:
-        """A hang in native code ignores signals, so the process exits, which counts as a crash."""
-        timeout_s = self._experiments[step.experiment].timeout_s
-        if not timeout_s or not step.case or self._config.option.usepdb:
+    def _watched(self, attempt: Attempt) -> Iterator[None]:
+        if not (case := attempt.step.case) or "skip" in attempt.brief:
             yield
             return
-        faulthandler.dump_traceback_later(timeout_s, exit=True, file=self._stderr)
+        self._watchdog.watch(case, self._experiments[case.experiment].timeout_s)
         try:
-            yield
+            with self._listener.listening():
+                yield
         finally:
-            faulthandler.cancel_dump_traceback_later()
+            self._watchdog.rest()
+
+    def pytest_enter_pdb(self) -> None:
+        self._watchdog.rest()
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtest_setup(self, item: pytest.Item) -> None:
@@ -93,20 +112,23 @@ class Runner:
         if attempt.step.kind == "case":
             return None
         parameters = inspect.signature(pyfuncitem.obj).parameters
-        returned = pyfuncitem.obj(
-            **{n: v for n, v in pyfuncitem.funcargs.items() if n in parameters}
-        )
-        if attempt.step.kind == "verdict" and returned is not None:
+        given = {name: value for name, value in pyfuncitem.funcargs.items() if name in parameters}
+        is_gate = attempt.step.kind == "gate"
+        with self._assertions.required(pyfuncitem.obj) if is_gate else nullcontext():
+            returned = pyfuncitem.obj(**given)
+            if returned is not None and attempt.step.kind != "verdict":
+                raise DesignError("a gate that returns its check asserts nothing: use `assert`")
+            if attempt.results:
+                _raise_what_was_not_heard(attempt.results.evidence.checks, is_gate=is_gate)
+        if returned is not None:
             if not isinstance(returned, (str, Verdict)):
                 raise DesignError("a verdict function returns a name, a simgate.Verdict or None")
             attempt.extra["verdict"] = [returned, ""] if isinstance(returned, str) else [*returned]
-        elif returned is not None:
-            raise DesignError("a gate that returns its check asserts nothing: use `assert`")
         return True
 
     @pytest.hookimpl(wrapper=True)
     def pytest_runtest_call(self, item: pytest.Item) -> Generator[None, None, None]:
-        """Raise what the test caught or never asked for."""
+        """Raise what the case caught, or that it recorded nothing."""
         __tracebackhide__ = True
         yield
         attempt = item.stash.get(ATTEMPT, None)
@@ -115,14 +137,6 @@ class Runner:
                 raise SimgateError(attempt.recorder.refusal)
             if not attempt.recorder.metrics and not attempt.recorder.arrays:
                 raise SimgateError("this case recorded nothing: call record(name=value)")
-        if attempt and attempt.results:
-            checks = attempt.results.evidence.checks
-            for check in checks:
-                if check.ended_gate:
-                    bool(check)
-            unasked = attempt.step.kind == "gate" and not any(each.consulted for each in checks)
-            if unasked and (red := [check for check in checks if not check.holds]):
-                raise DesignError(f"{red[0]!r} was never asserted: put `assert` before it")
 
     @pytest.hookimpl(wrapper=True, tryfirst=True)
     def pytest_runtest_makereport(
@@ -133,7 +147,13 @@ class Runner:
             attempt.duration_s += report.duration
             if not report.passed:
                 self._note_setback(attempt, report, call)
+            if call.when == "call" and attempt.step.case and not self._opengl:
+                self._opengl = attempt.extra["opengl"] = opengl_in_use()
             if call.when == "teardown":
+                if attempt.step.case:
+                    self._watchdog.rest()  # before the record is written, so that it has only one
+                    attempt.extra["inputs"] = self._files_read.new()
+                    attempt.extra["called_a_server"] = self._listener.called_a_server
                 report.simgate_outcome = attempt.outcome()
         return report
 
@@ -157,6 +177,17 @@ class Runner:
             report.longrepr = "\n".join([f"{status}: {message}", *lines])
         elif lines and hasattr(report.longrepr, "addsection"):
             report.longrepr.addsection("what the gate measured", "\n".join(lines))
+
+
+def _raise_what_was_not_heard(checks: list[Check], *, is_gate: bool) -> None:
+    """An inconclusive check that was caught, or one that does not hold and was never read."""
+    __tracebackhide__ = True
+    for check in checks:
+        if check.ended_gate:
+            bool(check)
+    for check in checks if is_gate else ():
+        if not (check.consulted or check.waived or check.outcome == "holds"):
+            raise DesignError(f"{check!r} was never asserted: put `assert` before it")
 
 
 def _classify(error: BaseException | None, step: Step, when: str) -> tuple[str, str]:

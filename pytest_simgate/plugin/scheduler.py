@@ -20,6 +20,7 @@ from pytest_simgate.plugin.plan import Plan
 from pytest_simgate.results import provenance
 
 _QUEUE_LENGTH = 2  # a worker starts an item only once it knows the next
+_DEATHS_IN_A_ROW = 25
 Node = Any  # xdist's WorkerController
 Machine = tuple[str, ...]  # CPU and graphics driver
 
@@ -65,6 +66,10 @@ class Scheduler:
         self._orphans: dict[Machine, list[int]] = defaultdict(list)
         self._unbriefed: dict[int, Node] = {}
         self._stopping = False
+        # xdist allows a few deaths in all. One costs a single case, so only a run of them counts.
+        self._forgives_deaths = self.config.option.maxworkerrestart is None
+        if self._forgives_deaths:
+            session._max_worker_restart = max(session._max_worker_restart or 0, _DEATHS_IN_A_ROW)
 
     @property
     def nodes(self) -> list[Node]:
@@ -91,7 +96,7 @@ class Scheduler:
         ours = self.ledger.plan.provenance
         machine = tuple(plan.provenance[key] for key in provenance.MACHINE_TYPE)
         if self._machines and machine not in self._machines.values():
-            if self.ledger.store.has_earlier_episodes:
+            if self.ledger.store.reuse.stored:
                 raise pytest.UsageError("simgate: stored episodes need workers of one machine type")
             # No later run can match these, so none can mix its episodes with this run's.
             for key, value in zip(provenance.MACHINE_TYPE, machine, strict=True):
@@ -131,6 +136,8 @@ class Scheduler:
 
     def mark_test_complete(self, node: Node, item_index: int, duration: float = 0) -> None:
         self._queues[node].remove(item_index)
+        if self._forgives_deaths:
+            self._session._failed_nodes_count = 0
         if not self._stopping:
             self._top_up(node)
 
@@ -188,6 +195,8 @@ class Scheduler:
             step = self._steps[self._ids[index]]
             if self._stopping or self.ledger.is_ready(step):
                 del self._unbriefed[index]
-                brief = self.ledger.cancel(step) if self._stopping else self.ledger.brief(step)
+                brief = (
+                    self.ledger.cancel(step) if self._stopping else self.ledger.brief(step, node)
+                )
                 with suppress(OSError):
                     node.workerinput[CHANNEL].send({step.id: brief})

@@ -1,6 +1,7 @@
 """The options, parsed and checked against the experiments they apply to."""
 
 import os
+import re
 import sys
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
@@ -97,11 +98,12 @@ class Settings:
         """Refuse an option that would silently do nothing."""
         if sys.flags.optimize:
             raise DesignError("python -O drops the asserts in gates' helpers: unset PYTHONOPTIMIZE")
-        roles = [role for each in experiments for stage in each.stages for role in stage.roles]
+        roles = [role for each in experiments for role in each.roles]
+        reasoned = [name.partition("[")[0].rpartition("::")[2] for name in self.reasons]
         gates = [role.function.__name__ for role in roles if role.kind == "gate"]
         policies = [name for each in experiments for name in each.policies]
         for kind, given, valid in (
-            ("gate", self.reasons, gates),
+            ("gate", reasoned, gates),
             ("policy name", self.policies, policies),
         ):
             if strangers := [name for name in given if name not in valid]:
@@ -205,8 +207,8 @@ def _texts(value: object) -> list[str]:
 
 
 def _assignments(option: str, form: str, texts: list[str]) -> dict[str, str]:
-    pairs = [text.partition("=") for text in texts]
-    assigned = {name.strip(): value.strip() for name, _, value in pairs}
+    pairs = (re.fullmatch(r"(?s)([^=\[]*(?:\[.*?\])?)\s*=(.*)", text) for text in texts)
+    assigned = {pair[1].strip(): pair[2].strip() for pair in pairs if pair}
     if len(assigned) < len(texts) or not all(assigned.values()) or "://" in "".join(assigned):
         raise DesignError(f"write {option} as {form}, once for each name")
     return assigned

@@ -2,13 +2,14 @@
 
 from collections import defaultdict
 from dataclasses import replace
-from statistics import fmean
 
 import msgspec
 
 from pytest_simgate.design.design import StageDesign
 from pytest_simgate.plugin.ledger import CLEARED, Ledger
 from pytest_simgate.plugin.plan import Step
+from pytest_simgate.plugin.proof import Proof
+from pytest_simgate.results.record import metric_means
 from pytest_simgate.results.run_folder import FORMAT
 from pytest_simgate.results.summary import (
     CellEntry,
@@ -25,7 +26,8 @@ from pytest_simgate.results.summary import (
 def summarise(
     ledger: Ledger,
     *,
-    require_gates: bool,
+    require_gates: bool | None,
+    skipped_suites: str,
     provenance: Provenance,
     finished: bool,
     started: str,
@@ -39,11 +41,12 @@ def summarise(
     ]
     findings = {s.experiment: _finding(ledger, s) for s in plan.steps if s.kind == "verdict"}
     cells = [cell for stage in ledger.stages.values() for cell in _cells(ledger, stage)]
+    proof = Proof(ledger, gates, cells, require_gates=require_gates, skipped_suites=skipped_suites)
     return Summary(
         format=FORMAT,
         exploratory=plan.exploratory,
         verdicts={name: each.verdict for name, each in findings.items() if each.verdict},
-        problems=_problems(ledger, gates, cells, require_gates),
+        problems=proof.problems,
         gates=gates,
         findings=findings,
         stages=[_stage(ledger, stage) for stage in ledger.stages.values()],
@@ -55,6 +58,7 @@ def summarise(
         finished=finished,
         started=started,
         duration_s=duration_s,
+        notices=[*proof.notices, *ledger.store.notices],
     )
 
 
@@ -69,12 +73,13 @@ def _gate(ledger: Ledger, step: Step) -> GateEntry:
         status=outcome["status"],
         selected=True,
         experiment=step.experiment,
-        stage=ledger.stages[step.stage].name,
+        stage=step.stage.partition("/")[2],
         description=step.description,
         message=outcome["message"],
         duration_s=outcome.get("duration_s", 0.0),
         **vars(measured),
         attachments=outcome.get("attachments", []),
+        passed_despite=outcome.get("not_held", []) if outcome["status"] == "passed" else [],
     )
 
 
@@ -108,16 +113,12 @@ def _cells(ledger: Ledger, stage: StageDesign) -> list[CellEntry]:
     needed = stage.seed_count if halt and halt.state == "stopped" else ledger.seed_count(stage.key)
     by_cell = defaultdict(list)
     for case in ledger.plan.designs[stage.experiment].cases(stage):
-        if record := ledger.store.records.get(case):
+        if record := ledger.store.on_file.get(case):
             by_cell[case.arm, case.tier].append(record)
     cells = []
     for arm, tier in stage.cells:
         records = by_cell[arm, tier]
         counted = [record for record in records if record.status == "ok"]
-        values = defaultdict(list)
-        for record in counted:
-            for metric, value in record.metrics.items():
-                values[metric].append(value)
         cells.append(
             CellEntry(
                 experiment=stage.experiment,
@@ -128,37 +129,7 @@ def _cells(ledger: Ledger, stage: StageDesign) -> list[CellEntry]:
                 errors=len(records) - len(counted),
                 missing=max(needed - len(records), 0),
                 not_needed=stage.seed_count - max(needed, len(records)),
-                means={metric: fmean(each) for metric, each in values.items()},
+                means=metric_means(counted),
             )
         )
     return cells
-
-
-def _problems(
-    ledger: Ledger, gates: list[GateEntry], cells: list[CellEntry], require_gates: bool
-) -> list[str]:
-    """Each reason why the run is not green. The exit status is 0 only when there is none."""
-    problems = [ledger.abort_reason] if ledger.abort_reason else []
-    for status in ("failed", "inconclusive", "incomplete"):
-        if count := sum(gate.selected and gate.status == status for gate in gates):
-            problems.append(f"{_counted(count, 'gate')} {status}")
-    if errors := sum(cell.errors for cell in cells):
-        problems.append(f"{_counted(errors, 'case')} errored")
-    if unfinished := ledger.open_step_count:
-        problems.append(f"the run ended with {_counted(unfinished, 'item')} still to go")
-    for step in ledger.plan.steps:
-        outcome = ledger.outcomes.get(step.id, {"status": "passed"})
-        broke = outcome["status"] not in CLEARED and not outcome.get("excused")
-        if broke and step.kind in ("verdict", "condition") and not problems:
-            problems.append(f"the {step.kind} of {step.stage} has no result: {outcome['message']}")
-    if require_gates and (deselected := len(ledger.plan.deselected_gates)):
-        problems.append(f"{_counted(deselected, 'gate')} deselected under --simgate-require-gates")
-    if require_gates and ledger.plan.exploratory:
-        problems.append("the run is exploratory under --simgate-require-gates")
-    if ledger.plan.side_run:
-        problems.append("a side run can never stand in for a real one")
-    return problems
-
-
-def _counted(count: int, noun: str) -> str:
-    return f"{count} {noun}{'s' * (count != 1)}"

@@ -6,10 +6,11 @@ from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
 from pytest_simgate.design.protocol import Protocol
+from pytest_simgate.digests import array_sha256
 from pytest_simgate.errors import DesignError, SetupError
 from pytest_simgate.importing import import_named
 from pytest_simgate.plugin.settings import Settings, is_stochastic, options
-from pytest_simgate.rollout.episode import Episode
+from pytest_simgate.rollout.episode import Episode, run_episode
 from pytest_simgate.sims.task import Task
 
 if TYPE_CHECKING:
@@ -48,6 +49,7 @@ class TaskProtocol(Protocol):
             if self.is_stochastic(name)
         ]
         self.freeze(task=task, policies=policies)
+        self.scorers += task.scorers
 
     def freeze(self, **terms: object) -> None:
         """Keep these arguments for a registration, wherever their values came from."""
@@ -66,6 +68,12 @@ class TaskProtocol(Protocol):
             self._loaded[name] = load_policy(self._given[name])
             self.resources.callback(self._loaded[name].close)
         return self._loaded[name]
+
+    def replays(self, episode: Episode, seed: int) -> bool:
+        """Whether the same actions give the same bits, as they must even if a policy samples."""
+        actions = episode.actions
+        again = run_episode(self.task, lambda _: actions, seed, max_ticks=len(actions))
+        return array_sha256(again.states) == array_sha256(episode.states)
 
     def require(self, episode: Episode, metrics: Iterable[str]) -> Episode:
         """Stop at the first episode that lacks what the gates will read."""

@@ -15,6 +15,10 @@ from pytest_simgate.results.summary import (
 )
 
 
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
 def gate_name(gate: GateEntry) -> str:
     return gate.id.partition("::")[2]
 
@@ -80,19 +84,26 @@ def explain_gate(gate: Measured, rerun: Rerun, designs: Mapping[str, Design]) ->
 def rerun_command(case: Case, rerun: Rerun, designs: Mapping[str, Design]) -> str:
     leader = designs[case.experiment].follows.get(case.arm)
     cases = [case._replace(arm=leader), case] if leader else [case]
-    ids = [f"{rerun.case_ids[case.experiment]}{each.label}]" for each in cases]
+    ids = [f"{rerun.case_ids[case.experiment]}{_as_id(each.label)}]" for each in cases]
     return shlex.join(["pytest", *ids, *rerun.arguments])
+
+
+def _as_id(label: str) -> str:
+    """pytest escapes what is not ASCII."""
+    return label.encode("unicode_escape").decode()
 
 
 def notices(summary: Summary) -> list[str]:
     """What a reader must know before trusting any number of this run."""
-    found = []
+    found = list(summary.notices)
     if summary.exploratory:
         found.append("EXPLORATORY: other seeds than the declared ones, so no verdict is issued.")
     if not summary.finished:
         found.append("PARTIAL: the run ended before all of it had run.")
     if deselected := sum(not gate.selected for gate in summary.gates):
-        found.append(f"PARTIAL: {deselected} of {len(summary.gates)} gates were deselected.")
+        found.append(
+            f"PARTIAL: {deselected} of {len(summary.gates)} gates were deselected or left out."
+        )
     if unregistered := [name for name, entry in summary.registrations.items() if not entry]:
         found.append(f"UNREGISTERED: {', '.join(unregistered)} (see `simgate register`).")
     amendments = (a for entry in summary.registrations.values() if entry for a in entry.amendments)

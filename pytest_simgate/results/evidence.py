@@ -32,6 +32,8 @@ class Evidence:
     exact_checks: list[tuple[Check, ExactCheckEntry]] = field(default_factory=list)
     films: list[Case] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
+    experiments_read: set[str] = field(default_factory=set)
+    used_reason: bool = False
 
     def estimate(
         self, operation: str, columns: Sequence[Column], label: str, confidence: float
@@ -51,6 +53,11 @@ class Evidence:
             **interval, label=label, confidence=confidence, waives_checks=self.waives_checks
         )
         self.estimates.append((estimate, recipe))
+        if estimate.n < (seed_count := columns[0].seed_count):
+            self.notes.append(
+                f"{label}: {seed_count} seeds gave only {estimate.n} different episodes, and each "
+                "counts once. Does the task ignore its seed, or run out of starts?"
+            )
         return estimate
 
     def exact_check(self, claim: str, breaking_seeds: Sequence[int], recipe: Recipe) -> Check:

@@ -29,4 +29,7 @@ def holm(evidence: Evidence, estimates: Sequence[Estimate], value: float) -> lis
         for each, recipe in evidence.estimates
         if each in recipes or each in deciding.values()
     ]
-    return [deciding[each].excludes(value) for each in estimates]
+    checks = [deciding[each].excludes(value) for each in estimates]
+    for check in checks:
+        check.family = tuple(checks)
+    return checks

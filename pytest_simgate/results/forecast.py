@@ -98,7 +98,7 @@ class Forecast:
                 stand_in = dict(zip(design.seeds, seeds, strict=False))
                 for case in design.cases(stage):
                     if record := piloted.get(case._replace(seed=stand_in[case.seed])):
-                        yield replace(record, seed=case.seed)
+                        yield replace(record, seed=case.seed, trace_sha256=None)  # no repeat
 
     def _full_columns(self, estimate: EstimateEntry) -> list[Column]:
         columns = []

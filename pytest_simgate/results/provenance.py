@@ -32,6 +32,7 @@ PACKAGES = (
 )
 # Larger files are told apart by size and date, so that a folder of checkpoints starts quickly.
 MAX_HASHED_BYTES = 64 * 2**20
+_ARM_KEYS = ("implementer", "part", "variant")
 MACHINE_TYPE = ("cpu", "graphics_driver")
 BASE_MUST_MATCH = (
     "code",
@@ -86,7 +87,7 @@ def code_hashes(root: Path) -> dict[str, str]:
 
 def hashes_under(root: Path, tops: Iterable[str]) -> dict[str, str]:
     return {
-        path.relative_to(root).as_posix(): _fingerprint(path)
+        path.relative_to(root).as_posix(): fingerprint(path)
         for top in sorted(tops)
         for path in project_files(root / top)
     }
@@ -119,7 +120,7 @@ def differences(
     return found
 
 
-def _fingerprint(path: Path) -> str:
+def fingerprint(path: Path) -> str:
     stat = path.stat()
     if stat.st_size > MAX_HASHED_BYTES:
         return f"{stat.st_size} bytes at {stat.st_mtime_ns}"
@@ -130,10 +131,21 @@ def _cpu() -> str:
     cpuinfo = Path("/proc/cpuinfo")
     if not cpuinfo.exists():
         return platform.processor() or platform.machine()
-    rows = (line.partition(":") for line in cpuinfo.read_text().split("\n\n")[0].splitlines())
-    facts = {key.strip(): value.strip() for key, _, value in rows}
-    name = facts.get("model name", platform.machine())
-    return f"{name} (family {facts.get('cpu family', '?')}, model {facts.get('model', '?')})"
+    return cpu_name(cpuinfo.read_text())
+
+
+def cpu_name(cpuinfo: str) -> str:
+    rows = (line.partition(":") for line in cpuinfo.splitlines())
+    facts: dict[str, list[str]] = {}
+    for key, _, value in rows:
+        facts.setdefault(key.strip(), []).append(value.strip())
+    name = facts.get("model name", [platform.machine()])[0]
+    if "CPU part" in facts:  # Arm gives no model name, and one chip may mix kinds of core
+        cores = zip(*(facts[f"CPU {key}"] for key in _ARM_KEYS), strict=True)
+        kinds = (", ".join(map(" ".join, zip(_ARM_KEYS, core, strict=True))) for core in cores)
+        return f"{name} ({'; '.join(sorted(set(kinds)))})"
+    family, model = (facts.get(key, ["?"])[0] for key in ("cpu family", "model"))
+    return f"{name} (family {family}, model {model})"
 
 
 def listing(path: Path) -> str:

@@ -1,6 +1,9 @@
 """One line of episodes.jsonl."""
 
 import json
+import math
+from collections import defaultdict
+from collections.abc import Container, Iterable
 from dataclasses import dataclass, field
 from typing import TypedDict
 
@@ -34,8 +37,27 @@ class Record:
     def case(self) -> Case:
         return Case(self.experiment, self.seed, self.arm, self.tier)
 
+    def other_metrics(self, other: "Record", ignoring: Container[str] = ()) -> list[str]:
+        """The names of those in which two runs of a case differ."""
+        ours, theirs = self.metrics, other.metrics
+        names = (name for name in ours | theirs if name not in ignoring)
+        return [name for name in names if ours.get(name) != theirs.get(name)]
+
     def line(self) -> str:
         fields = dict(vars(self))
         if self.task is None:
             del fields["task"]  # seals hash this line, and the first ones knew no such key
         return json.dumps(fields, allow_nan=False) + "\n"
+
+
+def metric_means(records: Iterable[Record]) -> dict[str, float]:
+    values = defaultdict(list)
+    for record in records:
+        for metric, value in record.metrics.items():
+            values[metric].append(value)
+    return {metric: _mean(each) for metric, each in values.items()}
+
+
+def _mean(values: list[Metric]) -> float:
+    scale = 2.0 ** len(values).bit_length()  # exact, and keeps the sum from overflowing
+    return math.fsum(value / scale for value in values) / len(values) * scale

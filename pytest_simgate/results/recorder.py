@@ -1,6 +1,7 @@
 """What an episode function records with, and what a follower reads of its leader."""
 
 import math
+import sys
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, NoReturn, Protocol
@@ -59,10 +60,12 @@ class Recorder:
             value = given.item() if is_scalar else given
             if name in self.metrics:
                 self._refuse(f"{name} was recorded twice: record each metric once per case")
+            if np.ma.is_masked(given):
+                self._refuse(f"{name} is masked, so it has no value: record a number")
             if not isinstance(value, (bool, int, float)):
                 self._refuse(f"{name} is a {type(given).__name__}: record one bool, int or float")
-            if not math.isfinite(value):
-                self._refuse(f"{name} is {value}: record only finite numbers")
+            if not abs(value) <= sys.float_info.max:
+                self._refuse(f"{name} is {value!r:.30}: record only finite numbers")
             self.metrics[name] = value
 
     def trace(self, states: ArrayLike, actions: ArrayLike, **extra: ArrayLike) -> None:
@@ -75,10 +78,13 @@ class Recorder:
         for name, array in arrays.items():
             if array.dtype.hasobject:
                 self._refuse(f"trace array {name} holds Python objects: pass numbers")
+            if np.ma.is_masked(given[name]) or (array.dtype.kind in "fc" and np.isnan(array).any()):
+                self._refuse(f"trace array {name} holds NaN or masked values: pass numbers")
         if not arrays["states"].ndim or not len(arrays["states"]):
             self._refuse("the trace has no states: pass at least the state at reset")
-        if not np.isfinite(arrays["states"]).all():
-            self._refuse("the trace's states hold NaN or infinity: the simulation diverged")
+        for name in ("states", "actions"):
+            if arrays[name].dtype.kind in "fc" and np.isinf(arrays[name]).any():
+                self._refuse(f"the trace's {name} hold infinity: the simulation diverged")
         if sum(array.nbytes for array in arrays.values()) > MAX_TRACE_BYTES:
             self._refuse(f"the trace is over {MAX_TRACE_BYTES >> 20} MiB: leave frames out of it")
         self.arrays = arrays

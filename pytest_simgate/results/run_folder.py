@@ -13,6 +13,7 @@ from pytest_simgate.atomic import atomic_write
 from pytest_simgate.design.design import Design
 from pytest_simgate.digests import file_sha256
 from pytest_simgate.errors import SimgateError
+from pytest_simgate.file_names import file_name
 from pytest_simgate.json_formats import json_text, read_versioned
 from pytest_simgate.results.record import Attachment, Record
 from pytest_simgate.results.summary import Summary
@@ -21,6 +22,8 @@ FORMAT = 1
 SUMMARY = "summary.json"
 EPISODES = "episodes.jsonl"
 EARLIER_ERRORS = "earlier-errors.jsonl"
+REPLACED = "replaced.jsonl"
+JOURNAL = "journal.jsonl"
 MANIFEST = "MANIFEST.sha256"
 LOCK = ".lock"
 _REMEDY = "restore it or rerun"
@@ -68,7 +71,8 @@ class RunFolder:
                     ) from None
 
     def trace_path(self, record: Record) -> Path:
-        return self.path / "traces" / record.experiment / f"{record.case.label}.npz"
+        folder = self.path / "traces" / file_name(record.experiment)
+        return folder / file_name(record.case.label, ".npz")
 
     def attach(self, name: str, media_type: str, extension: str, body: bytes) -> Attachment:
         """Store a file under its content's hash, and return the entry that points to it."""

@@ -11,11 +11,14 @@ from pytest_simgate.errors import DesignError, hide_our_frames
 from pytest_simgate.results.evidence import Evidence
 from pytest_simgate.results.recipe import Column, Recipe
 from pytest_simgate.results.table import HASHES
+from pytest_simgate.stats.base import checked_confidence
 from pytest_simgate.stats.estimate import Check, Estimate
+from pytest_simgate.stats.uncalled import methods_have_no_truth
 
 __tracebackhide__ = hide_our_frames
 
 
+@methods_have_no_truth
 class Sample:
     """`values` and `seeds` are in ascending seed order. Two samples always pair by seed."""
 
@@ -23,7 +26,8 @@ class Sample:
         self.column = column
         self._evidence = evidence
         self.seeds = evidence.table.seeds(column)
-        self.values: NDArray[Any] = evidence.table.values(column)
+        self.values: NDArray[Any] = evidence.table.values(column).copy()
+        evidence.experiments_read.add(column.experiment)
 
     def __len__(self) -> int:
         return len(self.seeds)
@@ -89,7 +93,7 @@ class Sample:
             raise DesignError("traces have no mean: compare them with .identical_to")
         columns = [sample.column for sample in (self, *others)]
         label = f"{self.column.metric}: {what}"
-        return self._evidence.estimate(operation, columns, label, confidence)
+        return self._evidence.estimate(operation, columns, label, checked_confidence(confidence))
 
     def _versus(self, sign: str, other: "Sample") -> str:
         ours, theirs = self.column, other.column

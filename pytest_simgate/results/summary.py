@@ -3,7 +3,7 @@
 Released run folders must go on opening, so a field that is added needs a default.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal, TypedDict
 
 from pytest_simgate.design.design import Case, Design
@@ -97,6 +97,8 @@ class GateEntry(Measured, _Heading):  # the last base's fields come first
     """A gate, or a stage's condition."""
 
     attachments: list[Attachment]
+    # The claims that did not hold, and that it read and passed anyway, as `a | b` may.
+    passed_despite: list[str] | None = field(default=None, kw_only=True)
 
 
 @dataclass(frozen=True)
@@ -160,6 +162,7 @@ class _OptionalProvenance(TypedDict, total=False):
     baseline: str
     candidate_code: dict[str, str]
     monitor_limits: str
+    opengl: str
 
 
 class Provenance(_OptionalProvenance):
@@ -193,3 +196,4 @@ class Summary:
     finished: bool
     started: str
     duration_s: float
+    notices: list[str] = field(default_factory=list)  # of the run itself, as that it was resumed

@@ -6,17 +6,16 @@ import zipfile
 import zlib
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
-from statistics import fmean
 from typing import Any
 
 from pytest_simgate.errors import SimgateError
 from pytest_simgate.results import seal, traces
 from pytest_simgate.results.evidence import Evidence, json_number
-from pytest_simgate.results.record import Record
+from pytest_simgate.results.record import Record, metric_means
 from pytest_simgate.results.recorder import MAX_TRACE_BYTES
 from pytest_simgate.results.run_folder import RunFolder
 from pytest_simgate.results.sample import Sample
-from pytest_simgate.results.summary import EstimateEntry, ExactCheckEntry, Summary
+from pytest_simgate.results.summary import EstimateEntry, ExactCheckEntry, GateEntry, Summary
 from pytest_simgate.results.table import Table
 from pytest_simgate.stats.estimate import judge
 
@@ -108,10 +107,9 @@ class Verification:
         for cell in self.summary.cells:
             key = cell.experiment, cell.arm, cell.tier
             records = by_cell.get(key, [])
-            counted = [record.metrics for record in records if record.status == "ok"]
+            counted = [record for record in records if record.status == "ok"]
             found: dict[str, Any] = {"ok": len(counted), "errors": len(records) - len(counted)}
-            for metric in {name for metrics in counted for name in metrics}:
-                found[f"mean {metric}"] = fmean(each[metric] for each in counted if metric in each)
+            found |= {f"mean {metric}": mean for metric, mean in metric_means(counted).items()}
             stated = {f"mean {metric}": mean for metric, mean in cell.means.items()}
             stated |= {"ok": cell.ok, "errors": cell.errors}
             yield from _mismatches(f"cell {'/'.join(key)}", stated, found)
@@ -124,9 +122,23 @@ class Verification:
         for gate in summary.gates:
             if gate.status == "passed" and gate.message:
                 yield f"{gate.id} is marked passed, but ended with: {gate.message}"
+            if gate.status == "passed":
+                yield from self._passed(gate)
             cleared = not gate.selected or gate.status in ("passed", "skipped")
             if not cleared and not summary.problems:
                 yield f"the run is marked green, but {gate.id} is {gate.status}"
+
+    def _passed(self, gate: GateEntry) -> Iterator[str]:
+        """Release 0.1.0 did not store which of a gate's checks it could pass without."""
+        if gate.passed_despite is None and self.summary.designs[gate.experiment].methods == 1:
+            return
+        checks = [check for each in gate.estimates for check in each.checks]
+        for claim, outcome in [
+            *((check.claim, check.outcome) for check in checks),
+            *((check.claim, check.outcome) for check in gate.exact_checks),
+        ]:
+            if outcome != "holds" and claim not in (gate.passed_despite or ()):
+                yield f"{gate.id} is marked passed, but its check {claim!r}: {outcome}"
 
     def _estimate(self, what: str, stated: EstimateEntry) -> Iterator[str]:
         self.checked["estimates"] += 1

@@ -17,10 +17,12 @@ from pytest_simgate.results.record import Metric
 from pytest_simgate.results.sample import Sample
 from pytest_simgate.results.table import Incomplete
 from pytest_simgate.stats.estimate import Check, Estimate
+from pytest_simgate.stats.uncalled import methods_have_no_truth
 
 __tracebackhide__ = hide_our_frames
 
 
+@methods_have_no_truth
 @dataclass(frozen=True, repr=False)
 class Results:
     """Only stages that are certain to have ended are visible, so timing cannot change a gate."""
@@ -31,6 +33,7 @@ class Results:
     seed_counts: Mapping[str, int]  # by visible stage; 0 where the stage did not run
     failing_gates: Sequence[str]  # function names of the earlier gates that did not pass
     reason: str | None = None  # given with --simgate-reason for this gate
+    gate_name: str = "GATE"  # as that option takes it
 
     @property
     def design(self) -> Design:
@@ -39,7 +42,7 @@ class Results:
     def of(self, experiment: Experiment | str) -> "Results":
         """The results of an experiment that this one comes `after`."""
         name = experiment if isinstance(experiment, str) else experiment.name
-        if name not in self.evidence.table.designs:
+        if not any(key.partition("/")[0] == name for key in self.seed_counts):
             raise DesignError(
                 f"{self.experiment} cannot read {name}: list it in `after` or `reads`"
             )
@@ -111,6 +114,7 @@ class Results:
         arm, tier = self._cell(arm, tier)
         if seed not in (seeds := self.design.seeds[: self._seed_count(arm, tier)]):
             raise unknown("seed", seed, [format_seeds(seeds)])
+        self.evidence.experiments_read.add(self.experiment)
         return self.evidence.table.metrics(Case(self.experiment, seed, arm, tier))
 
     def ran(self, stage: Stage) -> bool:
@@ -134,8 +138,9 @@ class Results:
         if not self.reason:
             raise AssertionError(
                 f"paused: {why}. To go on, run again with --simgate-resume --simgate-dir DIR "
-                "--simgate-reason 'GATE=why this is acceptable', naming this gate's function"
+                f"--simgate-reason '{self.gate_name}=why this is acceptable'"
             )
+        self.evidence.used_reason = True
         self.note(f"Paused: {why}. Reason recorded to go on: {self.reason}")
 
     def _cell(self, arm: str | None, tier: str | None) -> tuple[str, str]:

@@ -64,6 +64,10 @@ class Task:
     def __repr__(self) -> str:
         return f"<Task {self.name}>"
 
+    @property
+    def scorers(self) -> list[Callable[..., Any]]:
+        return [each for each in (self.success_rule, self._metrics) if each]
+
     def build(self, **env_kwargs: Any) -> Any:
         """A new Simulator, with further keywords and no check of its seeding."""
         with graphics_ready():

@@ -20,7 +20,7 @@ LAVAPIPE_VERSION = "26.2.3"
 _FOLDER = f"lavapipe-{LAVAPIPE_VERSION}"
 _VARIABLE = "VK_ICD_FILENAMES"
 _GPU_NODES = ("nvidia[0-9]*", "dri/renderD*", "dxg")
-_PROBE = "import sapien; print(sapien.render.RenderSystem().device.name)"
+_PROBE = Path(__file__).with_name("vulkan_probe.py")
 
 
 def install_driver() -> Path:
@@ -70,10 +70,7 @@ def preload_driver() -> None:
 def driver_description() -> str:
     """Name the driver that `select_driver` picks, for provenance, without loading SAPIEN here."""
     found = _working_driver(_own_choice()) if find_spec("sapien") else None
-    if found is None:
-        return "none"
-    manifest, device = found
-    return f"{device}, Mesa {LAVAPIPE_VERSION}" if _FOLDER in manifest else device
+    return found[1] if found else "none"
 
 
 def _own_choice() -> str:
@@ -96,11 +93,11 @@ def _working_driver(own: str) -> tuple[str, str] | None:
 
 @cache
 def _probe(manifest: str) -> str:
-    """The device's name, or "". Ours is remembered, since every worker of every run asks."""
+    """The device's name with its driver's, or "". Ours is kept, since every worker asks."""
     if not manifest.startswith(str(cache_root() / _FOLDER)):
         return _try(manifest)
     # The name holds the vector width, which follows the CPU, and a cache can move between hosts.
-    note = cache_root() / _FOLDER / f"device-{platform.node()}-{version('sapien')}.txt"
+    note = cache_root() / _FOLDER / f"driver-{platform.node()}-{version('sapien')}.txt"
     if not (device := note.read_text() if note.exists() else ""):
         note.write_text(device := _try(manifest))
     return device
@@ -112,6 +109,9 @@ def _try(manifest: str) -> str:
     if not manifest:
         del environment[_VARIABLE]
     child = subprocess.run(
-        [sys.executable, "-c", _PROBE], env=environment, capture_output=True, text=True
+        [sys.executable, "-c", _PROBE.read_text(encoding="utf-8")],
+        env=environment,
+        capture_output=True,
+        text=True,
     )
     return child.stdout.strip().rpartition("\n")[2] if child.returncode == 0 else ""

@@ -1,6 +1,7 @@
 """What every method returns, and the arithmetic of confidence levels."""
 
 from dataclasses import dataclass
+from numbers import Real
 from statistics import NormalDist
 
 from pytest_simgate.errors import DesignError
@@ -28,6 +29,16 @@ def tail(confidence: float) -> float:
     if not 0 < confidence < 1:
         raise DesignError(f"confidence must lie between 0 and 1, such as 0.95; got {confidence}")
     return (1 - confidence) / 2
+
+
+def checked_confidence(confidence: float) -> float:
+    """As a user gives it. At a half or less it is surely an error rate, given by mistake."""
+    if not (isinstance(confidence, Real) and 0.5 < confidence < 1):
+        raise DesignError(
+            f"confidence must lie above 0.5 and below 1, and is {confidence!r}: "
+            "for an error rate of 0.05, write confidence=0.95"
+        )
+    return float(confidence)
 
 
 def critical_z(confidence: float) -> float:

@@ -1,12 +1,14 @@
 """An estimate, and the three-way checks that gates assert on."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from numbers import Real
 from typing import Literal, NoReturn
 
 from pytest_simgate.errors import DesignError
 from pytest_simgate.stats.base import Interval
+from pytest_simgate.stats.uncalled import methods_have_no_truth
 
 Outcome = Literal["fails", "inconclusive", "holds"]
 _WEAKEST_FIRST: tuple[Outcome, ...] = ("fails", "inconclusive", "holds")
@@ -25,6 +27,7 @@ class Check:
     kind: str = ""
     bounds: tuple[float, ...] = ()
     parts: tuple["Check", ...] = ()
+    family: Sequence["Check"] = ()  # asked as one question, so reading any answers for all
     waived: bool = False  # then its truth value is True, whatever its outcome
     # Remembered, so that neither forgetting `assert` nor catching Inconclusive can pass a gate.
     consulted: bool = False
@@ -61,7 +64,8 @@ class Check:
         return Check(claim, outcome, parts=(self, other), waived=self.waived or other.waived)
 
     def _consult(self) -> Outcome:
-        self.consulted = True
+        for each in (self, *self.family):
+            each.consulted = True
         for part in self.parts:
             part._consult()
         return self.outcome
@@ -86,6 +90,7 @@ def judge(kind: str, bounds: tuple[float, ...], interval: Interval) -> Outcome:
     return "holds" if holds else "fails" if fails else "inconclusive"
 
 
+@methods_have_no_truth
 @dataclass(frozen=True, eq=False, repr=False)
 class Estimate(Interval):
     """A point with its interval. Compare it only through its checks."""

@@ -16,6 +16,7 @@ from pytest_simgate.stats.base import Interval
 from pytest_simgate.stats.bootstrap import bootstrap, plausible_jump
 
 __all__ = ["Interval", "difference", "mean", "ratio"]
+LARGEST_VALUE = 1e100
 
 
 def mean(
@@ -110,6 +111,10 @@ def checked(
         raise DesignError(f"expected one value per episode, equally many of each; got {shapes}")
     if not all(np.isfinite(each).all() for each in arrays):
         raise DesignError("NaN or infinity among the values; record only finite numbers")
+    if any(np.abs(each).max() > LARGEST_VALUE for each in arrays if each.dtype != bool):
+        raise DesignError(
+            f"values beyond {LARGEST_VALUE:g} overflow an estimate; record them in a larger unit"
+        )
     return arrays, labels
 
 

@@ -60,6 +60,33 @@ def test_cost_per_case(publish, tmp_path, cases):
     )
 
 
+MANY_GATES = """
+import itertools, pytest, pytest_simgate as simgate
+exp = simgate.Experiment("e", range(800), arms=[f"arm{{n}}" for n in range(20)])
+
+@exp.episodes
+def test_episode(case, record):
+    record(success=(case.seed + 7 * int(case.arm[3:])) % 97 > 20)
+
+@exp.gate
+@pytest.mark.parametrize("bound", [-0.5, -0.4][:{gates}])
+@pytest.mark.parametrize("arms", [*itertools.permutations(exp.arms, 2)][:{gates}], ids="-".join)
+def test_gate(results, arms, bound):
+    a, b = (results.sample("success", arm=arm) for arm in arms)
+    assert b.difference(a).at_least(bound)
+"""
+
+
+@pytest.mark.parametrize("workers", [0, 2])
+def test_cost_of_many_gates(publish, tmp_path, workers):
+    """760 gates over 16,000 cases, beside one gate over the same cases."""
+    ours_s, one_s = (
+        cost(start(tmp_path / str(gates), MANY_GATES.format(gates=gates), f"-n{workers}"))[0]
+        for gates in (760, 1)
+    )
+    publish(f"many_gates_n{workers}", ours=ours_s, baseline=one_s, unit="CPU s")
+
+
 def test_cost_without_an_experiment(publish, tmp_path):
     source = PLAIN.format(cases=1)
     rounds = [

@@ -20,7 +20,7 @@ from pytest_simgate.results.seal import seal
 from pytest_simgate.stats import intervals
 
 SUITE = """
-import os, random
+import os, random, time
 import pytest_simgate as simgate
 
 exp = simgate.Experiment("grip", seeds=range(30), arms=["old", "new"], follows={"new": "old"})
@@ -33,14 +33,14 @@ shaky = simgate.Experiment("shaky", seeds=range(3))
 def test_episode(case, record):
     assert (case.experiment, case.seed) != ("shaky", 1), "the simulator fell over"
     reach = random.Random(case.seed).random() + 0.2 * (case.arm == "new")
-    record(success=reach > 0.3, cm=10 * reach, unused=1)
+    record(success=reach > 0.3, cm=10 * reach, unused=1, at_ns=time.time_ns())
     record.trace([[case.seed], [reach + float(os.environ.get("DRIFT", 0))]], [[0.0]])
 
 @exp.gate
 def test_no_worse(results):
     old, new = (results.sample("success", arm=arm) for arm in ("old", "new"))
     assert results.starts(arm="new").identical_to(results.starts(arm="old"))
-    assert new.difference(old).at_least(-0.2)
+    assert new.difference(old).at_least(-0.2) | new.mean().at_most(0)
 
 @exp.gate
 def test_far_better(results):
@@ -142,6 +142,10 @@ CONTRADICTIONS = {
     "code in a recipe": (estimate(lambda e: e["recipe"].update(operation="exec")), "unknown op"),
     "look at plain 95%": (summary(narrow_a_look), "low is"),
     "flipped gate": (summary(lambda _, g: g["far_better"].update(status="passed")), "ended with"),
+    "passed on a failed check": (
+        summary(lambda _, g: g["far_better"].update(status="passed", message="")),
+        "marked passed, but its check",
+    ),
     "cleared problems": (summary(lambda s, _: s.update(problems=[])), "marked green"),
     "removed field": (estimate(lambda e: e.pop("low")), "missing required field `low`"),
     "wrong type": (estimate(lambda e: e.update(n="30")), "Expected `int`, got `str`"),
@@ -211,6 +215,19 @@ def test_rerun_episodes_must_match_bit_for_bit(original, simgate, monkeypatch, d
     monkeypatch.setenv("DRIFT", drift)
     found, said = simgate("verify", original, "--rerun", original.parent, "--episodes", 40)
     assert found == status and text in said, said
+
+
+def test_rerun_episodes_must_give_their_metrics_too(original, run, simgate):
+    def inflate(found, _):
+        for record in found:
+            record["metrics"].update(unused=2) if record["metrics"] else None
+
+    records(inflate)(run)
+    summary(lambda s, _: [cell["means"].update(unused=2) for cell in s["cells"]])(run)
+    seal(RunFolder(run))
+    assert simgate("verify", run)[0] == 0
+    status, said = simgate("verify", run, "--rerun", original.parent)
+    assert status == 1 and "gave unused 1 when run again, not 2" in said and "at_ns" not in said
 
 
 def test_an_archive_verifies_compares_and_is_reproducible(run, simgate):

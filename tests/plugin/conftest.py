@@ -9,7 +9,7 @@ import pytest
 import pytest_simgate.plugin.collection
 import pytest_simgate.report.build
 import pytest_simgate.results.recorder
-import pytest_simgate.results.view  # noqa: F401
+import pytest_simgate.results.view
 
 HEADER = "import os, random, time, pytest\nimport pytest_simgate as simgate\n"
 
@@ -54,6 +54,8 @@ def run(pytester, monkeypatch, tmp_path_factory):
     monkeypatch.delenv("CI", raising=False)
     monkeypatch.delenv("VK_ICD_FILENAMES", raising=False)
     monkeypatch.setenv("SIMGATE_CACHE", str(tmp_path_factory.mktemp("cache")))  # no generator
+
+    monkeypatch.setattr(pytest_simgate.report.build, "build_reports", lambda folder: "")
 
     def go(source, *arguments, folder=None, apart=False):
         if source is not None:

@@ -52,7 +52,8 @@ def test_a_red_gate_says_what_it_measured_and_its_rerun_command_works(run):
     assert "seeds that contributed most" in done.output
     nodeid = done.output.partition("rerun one: pytest '")[2].partition("'")[0]
     again = run(None, nodeid)
-    assert again.exit == 0
+    assert (again.exit, "NOTHING WAS JUDGED" in again.output) == (0, True)
+    assert run(None, nodeid, "--simgate-require-gates").exit == 1
     assert [(r["arm"], r["metrics"]["success"]) for r in again.records] == [("new", False)]
 
 
@@ -121,6 +122,8 @@ def test_verdict():
         ("call", "record(x='text')"),
         ("call", "record(success=False)"),
         ("call", "record.trace([[float('inf')]], [])"),
+        ("call", "record.trace([[0]], [[float('nan')]])"),
+        ("call", "import numpy; record(x=numpy.ma.masked_all(3).mean())"),
         ("call", "with pytest.raises(Exception): record(x=float('inf'))"),
     ],
 )
@@ -137,12 +140,11 @@ def test_needed_cases_come_from_the_design_not_the_selection(run):
 
 
 @pytest.mark.parametrize("selection", [["-k", "episode"], ["test_suite.py::test_episode"]])
-def test_deselecting_a_gate_fails_only_where_gates_are_required(run, monkeypatch, selection):
-    assert run(GRIP, *selection).exit == 0
-    monkeypatch.setenv("CI", "true")
-    done = run(None, *selection)
+def test_deselecting_a_gate_fails_unless_that_is_asked_for(run, selection):
+    done = run(GRIP, *selection)
     assert (done.exit, done.gates) == (1, {"test_dry": "incomplete"})
-    assert run(None, *selection, "--simgate-no-require-gates").exit == 0
+    allowed = run(None, *selection, "--simgate-no-require-gates")
+    assert (allowed.exit, "NOTHING WAS JUDGED" in allowed.output) == (0, True)
 
 
 def test_last_failed_cannot_turn_a_run_green(run, monkeypatch):

@@ -48,7 +48,8 @@ def test_only_a_change_of_meaning_stops_the_run(run, pytester, registered, monke
     assert "e seeds: was 0-29, is 0-30" in refusal(SUITE)
     monkeypatch.delenv("SEEDS")
     pytester.makepyfile(limits="BOUND = 0.25")
-    assert "e BOUND: was 0.9, is 0.25 limits.py: - BOUND = 0.9" in refusal(SUITE)
+    assert "e BOUND: was 0.9, is 0.25" in (said := refusal(SUITE))
+    assert "limits.py: - BOUND = 0.9" in said
 
     assert register(pytester) == 2
     assert register(pytester, "--amend", "the bound was a typo") == 0
@@ -62,3 +63,67 @@ def test_an_edited_or_foreign_registration_is_refused(run, registered):
     assert "edited by hand" in run(SUITE.replace("0.1", "0.2")).output
     registered.write_text(json.dumps({**json.loads(text), "format": 2}))
     assert "has format 2 and this release reads format 1" in run(SUITE).output
+
+
+OUTSIDE = {
+    "lab/rules.py": '''
+from dataclasses import dataclass
+from lab import numbers
+
+@dataclass
+class Band:
+    low: float
+    def holds(self, estimate):
+        return estimate.at_least(self.low)
+
+BAND = Band(0.51)
+
+def judge(sample, confidence=0.95):
+    """Is it good?"""
+    from lab.late import floor
+    return BAND.holds(sample.mean(confidence=confidence)) & sample.mean().at_least(floor())
+
+def bound():
+    return numbers.bound
+
+def act():
+    return 7 > 0
+''',
+    "lab/numbers.py": "bound = 0.52\nunused = 0.53",
+    "lab/late.py": "def floor():\n    return 0.54",
+    "conftest.py": "import pytest\n@pytest.fixture\ndef margin():\n    return 0.55",
+    "pytest.ini": "[pytest]\npythonpath = .",
+    "suite/test_it.py": """
+import pytest_simgate as simgate
+from lab import rules
+exp = simgate.Experiment("e", range(30))
+
+@exp.episodes
+def test_episode(case, record):
+    record(success=rules.act())
+
+@exp.gate
+def test_gate(results, margin):
+    sample = results.sample("success")
+    assert rules.judge(sample) & sample.mean().at_least(max(margin, rules.bound()))
+""",
+}
+
+
+def test_what_judges_is_frozen_wherever_it_lives_and_what_is_judged_is_not(run, pytester):
+    def write(old="", new=""):
+        for name, text in OUTSIDE.items():
+            (path := pytester.path / name).parent.mkdir(exist_ok=True)
+            path.write_text(text.replace(old, new))
+
+    write()
+    subprocess.run([sys.executable, "-m", "pytest_simgate.cli", "register", "suite"], check=True)
+    for old in ("0.51", "0.52", "0.54", "0.55", "0.95"):
+        write(old, f"{old}1")
+        done = run(None, "suite")
+        assert (done.exit, f"{old}1" in done.output) == (4, True)
+    write("(self.low)", "(self.low / 10)")
+    assert run(None, "suite").exit == 4
+    for old, new in (("0.53", "0.1"), ("7 > 0", "777 > 0"), ("Is it good?", "Reworded")):
+        write(old, new)
+        assert run(None, "suite").exit == 0

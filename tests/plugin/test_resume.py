@@ -33,7 +33,8 @@ def test_a_killed_run_with_a_torn_line_resumes_to_the_same_records(run, monkeypa
     monkeypatch.setenv("FAULT", f"{heed}; signal.raise_signal(signal.{signal})")
     killed = run(None, apart=True)
     assert (killed.exit != 0, killed.gates) == (True, {"test_gate": "incomplete"})
-    assert (len(killed.records), killed.summary["finished"]) == (20, False)
+    finished = [record for record in killed.records if record["status"] == "ok"]
+    assert (len(finished), killed.summary["finished"]) == (20, False)
     with (killed.folder / "episodes.jsonl").open("a") as episodes:
         episodes.write('{"experiment": "e", "se')
     monkeypatch.delenv("FAULT")
@@ -57,6 +58,8 @@ def test_the_audit_catches_a_change_that_provenance_cannot_see(run, monkeypatch)
     resumed = run(None, "--simgate-resume", folder=first.folder)
     assert (resumed.exit, resumed.gates) == (1, {"test_gate": "incomplete"})
     assert "audit" in resumed.output
+    again = run(None, "--simgate-resume", folder=first.folder)
+    assert (again.exit, again.facts) == (0, run(None).facts)
 
 
 def test_two_runs_cannot_share_a_folder(run):

@@ -24,18 +24,19 @@ def test_verdict(results):
         return "broken"
     return "long" if results.ran(extra) else "short"
 """
+READS = 'assert len(results.sample("success", arm="pilot")) == 25'
 UNSURE = 'results.sample("success", arm="main").mean().at_least(0.5)'
 
 
 @pytest.mark.parametrize(
     ("pilot", "when", "exit", "gates", "episodes", "verdicts"),
     [
-        ("pass", "True", 0, ["passed", "passed"], 85, {"e": "long"}),
-        ("pass", "False", 0, ["passed", "skipped"], 55, {"e": "short"}),
+        (READS, "True", 0, ["passed", "passed"], 85, {"e": "long"}),
+        (READS, "False", 0, ["passed", "skipped"], 55, {"e": "short"}),
         ("assert False", "True", 1, ["failed", "incomplete"], 25, {"e": "broken"}),
         ("results.sample('success', arm='main')", "True", 1, ["incomplete"] * 2, 25, {}),
-        ("pass", UNSURE, 1, ["passed", "incomplete"], 55, {}),
-        ("pass", "1 / 0", 1, ["passed", "incomplete"], 55, {}),
+        (READS, UNSURE, 1, ["passed", "incomplete"], 55, {}),
+        (READS, "1 / 0", 1, ["passed", "incomplete"], 55, {}),
     ],
 )
 def test_stages_wait_stop_and_skip(run, pilot, when, exit, gates, episodes, verdicts):

@@ -61,6 +61,7 @@ def renderer_gate(
         arms=SIDES,
         sequential=Sequential(stop_at_first_failure=True),
         baseline_arms=[BASE],
+        starts_differ=True,  # a change may move them, and the physics gate then blocks it
         burned_seeds=burned_seeds,
         question="May this change to rendering merge?",
         limits=["Behaviour is that of one policy on one task."],

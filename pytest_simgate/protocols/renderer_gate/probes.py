@@ -31,7 +31,12 @@ def declare_probes(gate: Gate, prefix: str) -> list[Experiment]:
     )
     physics.episodes(gate.test(test_same_actions))
     physics.gate(gate.test(test_physics_is_untouched))
-    gate.timing = gate.companion(f"{prefix}_time", seeds=gate.seeds[:TIMED_SEEDS], fixed_seeds=True)
+    gate.timing = gate.companion(
+        f"{prefix}_time",
+        seeds=gate.seeds[:TIMED_SEEDS],
+        fixed_seeds=True,
+        timings=[f"{side}_ms" for side in SIDES],
+    )
     gate.timing.episodes(gate.test(test_render))
     gate.timing.gate(gate.test(test_rendering_is_not_much_slower))
     if not gate.realism.notice:

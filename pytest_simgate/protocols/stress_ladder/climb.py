@@ -90,7 +90,9 @@ def _attach_ladder(climb: Stressed, results: Results) -> None:
 
 
 def test_episode(climb: Stressed, case: Case, record: Recorder) -> None:
-    climb.record(record, case.seed, climb.ladder.stress(case.tier, case.seed))
+    episode = climb.record(record, case.seed, climb.ladder.stress(case.tier, case.seed))
+    if case.arm == AGAIN and climb.is_stochastic(climb.policies[0]):
+        record(replays=climb.replays(episode, case.seed))
 
 
 def test_control_breaks_the_task(_: Stressed, results: Results) -> None:
@@ -113,10 +115,13 @@ def test_tiers_start_alike(_: Stressed, results: Results) -> None:
 
 
 def test_episodes_repeat_bit_for_bit(climb: Stressed, results: Results) -> None:
-    """A second run of a case gives the same bits."""
+    """A second run of a case gives the same bits. For a policy that samples, of its actions."""
     for tier in climb.ladder.tiers:
-        again = results.traces(arm=AGAIN, tier=tier)
-        assert again.identical_to(results.traces(arm=FIRST, tier=tier).first(len(again)))
+        if climb.is_stochastic(climb.policies[0]):
+            assert results.sample("replays", arm=AGAIN, tier=tier).all()
+        else:
+            again = results.traces(arm=AGAIN, tier=tier)
+            assert again.identical_to(results.traces(arm=FIRST, tier=tier).first(len(again)))
 
 
 def test_nominal_is_competent(_: Stressed, results: Results) -> None:

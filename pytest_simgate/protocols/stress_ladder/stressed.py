@@ -68,8 +68,9 @@ class Stressed(TaskProtocol):
             metrics["fast_step"] = simulator.stock_reason is None
         return replace(episode, metrics=metrics)
 
-    def record(self, record: Recorder, seed: int, stress: Stress) -> None:
-        record.episode(self.run(seed, stress), stress=astuple(stress))
+    def record(self, record: Recorder, seed: int, stress: Stress) -> Episode:
+        record.episode(episode := self.run(seed, stress), stress=astuple(stress))
+        return episode
 
     def _film(self, case: Case, trace: Trace) -> Iterator[Array]:
         self._simulator.stress = Stress(*trace.get("stress", ()))

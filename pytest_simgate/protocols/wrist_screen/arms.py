@@ -53,7 +53,7 @@ class FeedProtocol(TaskProtocol):
         second_look: SecondLook | None,
         **design: Any,
     ) -> None:
-        super().__init__(*declaration, film=partial(self._film), **design)
+        super().__init__(*declaration, film=partial(self._film), timings=["latency_ms"], **design)
         vars(self.film)["fps"] = FILM_FPS
         self._wrist, self._control, self.second_look = wrist, control, second_look
         self.freeze(wrist=wrist, control=control, second_look=second_look)

@@ -25,6 +25,7 @@ def declare_oracles(screen: Screen, name: str) -> Experiment:
         arms=[*screen.arms, AGAIN, IDENTITY, STILL],
         tiers=screen.policies,
         fixed_seeds=True,
+        timings=screen.timings,
         policies=screen.policies,
         question="Is the instrument sound: repeatable, still when told to be, and paired?",
     )
@@ -53,6 +54,8 @@ def test_oracle(screen: Screen, case: Case, record: Recorder) -> None:
     rules = screen.rules
     needed = [rules.metric, *rules.control_metrics, rules.sanity[case.tier][0]]
     record.episode(screen.require(episode, needed))
+    if case.arm in (AGAIN, IDENTITY) and screen.is_stochastic(case.tier):
+        record(replays=screen.replays(episode, case.seed))
     if (case.arm, case.tier) == (W0, screen.policies[0]):
         moment = Moment(case.seed, episode.trace, min(OPENING_TICKS, len(episode.actions)) // 2)
         record(arm_in_view=screen.offers_mask and screen.wrist_mask(moment).any())
@@ -68,14 +71,18 @@ def test_transform_gives_its_golden_frame(_: Screen, transform: str) -> None:
 
 @pytest.mark.parametrize("arm", [AGAIN, IDENTITY])
 def test_baseline_repeats_bit_for_bit(screen: Screen, results: Results, arm: str) -> None:
-    """Run again, with and without a feed that changes nothing, W0 gives the same trace."""
+    """Run again, with and without a feed that changes nothing, W0 gives the same trace.
+
+    A policy that samples cannot repeat. Its start and first frame must, and so must its episode
+    when the same actions are given again.
+    """
     for policy in screen.policies:
-        # A policy that samples cannot repeat, but what it is first shown still must.
         sampled = screen.is_stochastic(policy)
         for metric in ("start_sha256", "first_wrist_crc") if sampled else ("trace_sha256",):
             again, first = (results.sample(metric, arm=each, tier=policy) for each in (arm, W0))
             assert again.identical_to(first)
         if sampled:
+            assert results.sample("replays", arm=arm, tier=policy).all()
             noise = screen.effect(results, arm, policy)
             results.note(f"{policy} is stochastic: its A/A noise is {noise}{screen.rules.unit}.")
 
