@@ -6,13 +6,16 @@ PYTEST := $(BIN)/pytest -n $(WORKERS) -q
 # OpenCV needs the first two, and MuJoCo's headless videos the rest.
 DEBIAN_PACKAGES := libgl1 libglib2.0-0 libegl1 libegl-mesa0 libgl1-mesa-dri
 
-.PHONY: screen gate stress monitor preflight test whole-runs trials lint bench setup
+.PHONY: screen gate policies stress monitor preflight test whole-runs trials lint bench setup
 
 screen: setup
 	$(PYTEST) suites/wrist_screen $(ARGS)
 
 gate: setup
 	$(PYTEST) suites/renderer_gate --simgate-baseline $(BASE) $(ARGS)
+
+policies: .venv-trials/.installed
+	.venv-trials/bin/pytest -n $(WORKERS) -q suites/policy_gate $(ARGS)
 
 stress: setup
 	$(PYTEST) suites/policy_stress $(ARGS)

@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from pytest_simgate.honesty.reference import StandIn
     from pytest_simgate.plugin.settings import options
     from pytest_simgate.protocols.command_monitor import calibrate_limits, command_monitor
+    from pytest_simgate.protocols.policies import best_policy, policy_gate
     from pytest_simgate.protocols.preflight import Subject, preflight
     from pytest_simgate.protocols.renderer_gate import renderer_gate
     from pytest_simgate.protocols.stress_ladder import breaking_point, stress_ladder, stress_map
@@ -30,6 +31,7 @@ _NAMES_BY_MODULE = {
     "honesty.reference": ("StandIn",),
     "plugin.settings": ("options",),
     "protocols.command_monitor": ("calibrate_limits", "command_monitor"),
+    "protocols.policies": ("best_policy", "policy_gate"),
     "protocols.preflight": ("Subject", "preflight"),
     "protocols.renderer_gate": ("renderer_gate",),
     "protocols.stress_ladder": ("breaking_point", "stress_ladder", "stress_map"),
@@ -76,11 +78,13 @@ __all__ = [
     "Task",
     "Verdict",
     "Witness",
+    "best_policy",
     "breaking_point",
     "calibrate_limits",
     "command_monitor",
     "load_policy",
     "options",
+    "policy_gate",
     "preflight",
     "renderer_gate",
     "run_episode",

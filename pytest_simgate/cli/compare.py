@@ -25,6 +25,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="the baseline's and the candidate's, one file that has both, or more to rank",
     )
     add("--margin", type=float, metavar="M", help="pass only if shown no worse than by M")
+    add("--task-margin", type=float, metavar="M", help="the same on any one task (default: 0.4)")
     add("--lower-is-better", action="store_true", help="for metrics such as time or error")
     add("--confidence", type=float, default=0.95, help="default: 0.95")
     add("--json", action="store_true", help="print the result as JSON")
@@ -66,7 +67,7 @@ def run(arguments: argparse.Namespace) -> int:
     from pytest_simgate.compare.options import Options
     from pytest_simgate.compare.samples import read_samples
     from pytest_simgate.compare.sheet import listed
-    from pytest_simgate.stats.base import tail
+    from pytest_simgate.stats.base import checked_confidence
 
     if arguments.report:
         from pytest_simgate.compare import overview
@@ -75,7 +76,10 @@ def run(arguments: argparse.Namespace) -> int:
     margin = arguments.margin
     if margin is not None and not 0 <= margin < math.inf:
         raise SimgateError(f"--margin is the loss to tolerate, 0 or more; got {margin}")
-    tail(arguments.confidence)
+    task_margin = arguments.task_margin
+    if task_margin is not None and not (margin is not None and task_margin >= 0):
+        raise SimgateError("--task-margin goes with --margin, and is 0 or more, or inf for none")
+    checked_confidence(arguments.confidence)
     given = {each.name: getattr(arguments, each.name) for each in dataclasses.fields(Options)}
     options = dataclasses.replace(Options(**given), arms=_arms(arguments))
     samples = read_samples(arguments.sources, options)
@@ -86,18 +90,22 @@ def run(arguments: argparse.Namespace) -> int:
         )
     if margin is not None and samples.successes and margin >= 1:
         raise SimgateError(f"any rate passes --margin {margin:g}: give a fraction, like 0.05")
+    if samples.successes and 1 <= (task_margin or 0) < math.inf:
+        raise SimgateError(
+            f"any rate passes --task-margin {task_margin:g}: give a fraction, or inf"
+        )
     terms = {"lower_is_better": arguments.lower_is_better, "confidence": arguments.confidence}
     result: Contrast | Ranking
     if len(samples.policies) > 2:
-        result, gate = ranking(samples, **terms), None
+        result, outcome = ranking(samples, **terms), None
     else:
-        result = contrast(samples, margin=margin, **terms)
-        gate = result.gate
+        result = contrast(samples, margin=margin, task_margin=task_margin, **terms)
+        outcome = result.outcome
     lines = describe.lines(result)
     if arguments.report:
         lines.append(f"Report: {overview.write(result, arguments.report)}")
     print(json.dumps(describe.fields(result), indent=2) if arguments.json else "\n".join(lines))
-    return int(gate is not None and gate.outcome != "holds")
+    return int(outcome not in (None, "holds"))
 
 
 def _arms(arguments: argparse.Namespace) -> list[str]:

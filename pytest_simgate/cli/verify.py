@@ -114,11 +114,15 @@ def _rerun(verification: Verification, suite: Path, count: int) -> list[str]:
         else:
             for metric in old.other_metrics(new, ignoring=timings.get(old.experiment, ())):
                 # A timing that was not declared as one shows itself by differing once more.
-                if metric in new.other_metrics(second().get(old.case, new)):
-                    verification.checked[f"values of {metric} skipped, as it never repeats"] += 1
+                varies = metric in new.other_metrics(second().get(old.case, new))
+                if varies and (old.experiment, metric) not in verification.metrics_judged:
+                    verification.checked[f"unchecked wall times or the like ({metric})"] += 1
                     continue
                 given, stored = new.metrics.get(metric), old.metrics.get(metric)
-                problems.append(f"{old.case} gave {metric} {given} when run again, not {stored}")
+                remedy = ". It never repeats: if it is a wall time, list it in `timings`" * varies
+                problems.append(
+                    f"{old.case} gave {metric} {given} when run again, not {stored}{remedy}"
+                )
     verification.checked["episodes rerun bit for bit"] = len(chosen)
     changed = provenance.differences(verification.summary.provenance, own.provenance)
     return problems and [*problems, *(f"which may be because of {each}" for each in changed)]

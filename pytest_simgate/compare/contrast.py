@@ -1,15 +1,21 @@
 """The statistics of results that already exist: each policy's mean, and their differences."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from statistics import fmean
 
 import numpy as np
 from numpy.typing import NDArray
 
-from pytest_simgate.compare.samples import Samples
+from pytest_simgate.compare.samples import Samples, TaskSample
 from pytest_simgate.stats import intervals, proportions
 from pytest_simgate.stats.base import Interval
 from pytest_simgate.stats.estimate import Outcome, judge
+from pytest_simgate.stats.ranking import pairwise_confidence, rank_intervals
+from pytest_simgate.stats.strata import TASK_MARGIN, over_tasks
+
+TASK_MARGINS_IN_A_MARGIN = 4  # the default for a metric that is not success
 
 
 @dataclass(frozen=True)
@@ -20,14 +26,27 @@ class Gate:
 
 
 @dataclass(frozen=True)
-class Contrast:
-    """Candidate minus baseline."""
+class Change:
+    """Candidate minus baseline, on one task or over them all."""
 
-    samples: Samples
-    confidence: float
+    task: str
     means: list[Interval]  # baseline, then candidate
     difference: Interval
     gate: Gate | None
+
+
+@dataclass(frozen=True)
+class Contrast(Change):
+    samples: Samples
+    confidence: float
+    by_task: list[Change]  # empty where there is one task
+    is_at_floor: bool  # whether the baseline has too little to lose for a pass to mean anything
+
+    @property
+    def outcome(self) -> Outcome | None:
+        """Of the mean and every task together."""
+        outcomes = {each.gate.outcome for each in (self, *self.by_task) if each.gate}
+        return next((o for o in ("fails", "inconclusive", "holds") if o in outcomes), None)
 
 
 @dataclass(frozen=True)
@@ -36,60 +55,120 @@ class Ranking:
     confidence: float
     means: list[Interval]  # in the order of `samples.policies`
     order: list[int]  # best first
+    ranks: dict[int, tuple[int, int]]  # the best and worst that the data allow
 
 
 def contrast(
-    samples: Samples, *, margin: float | None, lower_is_better: bool, confidence: float
+    samples: Samples,
+    *,
+    margin: float | None,
+    task_margin: float | None = None,
+    lower_is_better: bool,
+    confidence: float,
 ) -> Contrast:
-    difference, gate = _difference(samples, confidence), None
-    if margin is not None:
-        kind, bound = ("at_most", margin) if lower_is_better else ("at_least", -margin)
-        gate = Gate(kind, bound, judge(kind, (bound,), difference))
-    return Contrast(samples, confidence, _means(samples, confidence), difference, gate)
+    def change(name: str, tasks: Sequence[TaskSample], allowed: float | None) -> Change:
+        chosen = replace(samples, tasks=list(tasks))
+        difference, gate = _difference(chosen, 1, 0, confidence), None
+        if allowed is not None and allowed < math.inf:
+            kind, bound = ("at_most", allowed) if lower_is_better else ("at_least", -allowed)
+            gate = Gate(kind, bound, judge(kind, (bound,), difference))
+        return Change(name, _means(chosen, confidence), difference, gate)
+
+    if margin is not None and task_margin is None:
+        widest = TASK_MARGIN if samples.successes else TASK_MARGINS_IN_A_MARGIN * margin
+        task_margin = max(margin, widest)
+    whole = change("", samples.tasks, margin)
+    by_task = [
+        change(task.name, [_unclustered_if_whole(task)], task_margin)
+        for task in (samples.tasks if len(samples.tasks) > 1 else ())
+    ]
+    gate, is_at_floor = whole.gate, False
+    if gate and gate.outcome == "holds" and samples.successes:
+        room = 1 - whole.means[0].point if lower_is_better else whole.means[0].point
+        is_at_floor = (
+            room <= abs(gate.bound) and judge(gate.kind, (0,), whole.difference) != "holds"
+        )
+        whole = replace(whole, gate=replace(gate, outcome="inconclusive")) if is_at_floor else whole
+    return Contrast(
+        **vars(whole),
+        samples=samples,
+        confidence=confidence,
+        by_task=by_task,
+        is_at_floor=is_at_floor,
+    )
+
+
+def _unclustered_if_whole(task: TaskSample) -> TaskSample:
+    """A task that is itself one cluster is still judged by its episodes."""
+    is_whole = task.clusters is not None and len(set(task.clusters)) == 1
+    return replace(task, clusters=None) if is_whole else task
 
 
 def ranking(samples: Samples, *, lower_is_better: bool, confidence: float) -> Ranking:
     means = _means(samples, confidence)
     order = sorted(range(len(means)), key=lambda n: means[n].point, reverse=not lower_is_better)
-    return Ranking(samples, confidence, means, order)
+    level = pairwise_confidence(len(means), confidence)
+
+    def advantage(one: int, other: int) -> Interval:
+        return _difference(samples, *((other, one) if lower_is_better else (one, other)), level)
+
+    return Ranking(samples, confidence, means, order, rank_intervals(order, advantage))
 
 
-def _difference(samples: Samples, confidence: float) -> Interval:
-    base, values = samples.pooled(0), samples.pooled(1)
-    if samples.successes and values.dtype != bool and samples.clusters is None:
-        return _difference_of_shares(values, base, bool(samples.paired_by), confidence)
+def _difference(samples: Samples, one: int, other: int, confidence: float) -> Interval:
+    values, base = samples.pooled(one), samples.pooled(other)
+    is_plain = _pools_fairly(samples, [one, other]) and not (
+        samples.successes and values.dtype != bool
+    )
+    if samples.paired_by and (is_plain or samples.clusters is not None):
+        order = np.lexsort([values, base])  # so that the rows' order changes nothing
+        clusters = None if samples.clusters is None else samples.clusters[order]
+        return intervals.difference(
+            values[order], base[order], confidence=confidence, clusters=clusters
+        )
     if samples.paired_by:
-        return intervals.difference(values, base, confidence=confidence, clusters=samples.clusters)
-    from pytest_simgate.stats.unpaired import unpaired_difference  # scipy.stats is slow to import
+        sides = (_by_task(samples, side) for side in (one, other))
+        return over_tasks(
+            *sides, confidence=confidence, bounds=None, are_successes=samples.successes
+        )
 
-    return unpaired_difference(values, base, confidence=confidence)
+    from pytest_simgate.stats import unpaired  # scipy.stats is slow to import
 
-
-def _difference_of_shares(
-    values: NDArray, base: NDArray, is_paired: bool, confidence: float
-) -> Interval:
-    """A share varies no more than one success or failure would, so it is given that weight."""
-    from pytest_simgate.stats.unpaired import square_and_add
-
-    point, n = float(values.mean() - base.mean()), min(len(values), len(base))
-    if is_paired:
-        wins, losses = (np.maximum(gain, 0).sum() for gain in (values - base, base - values))
-        low, high = map(float, proportions.tango(wins, losses, n, confidence))
-        return Interval(point, low, high, n, None, "Tango")
-    sides = (_rate(each, proportions.rate_interval, confidence) for each in (values, base))
-    return Interval(point, *square_and_add(*sides), n, None, "Newcombe")
+    if is_plain:
+        return unpaired.unpaired_difference(np.sort(values), np.sort(base), confidence=confidence)
+    ours, theirs = (_mean(samples, n, proportions.rate_interval, confidence) for n in (one, other))
+    ends, caveat = unpaired.square_and_add(ours, theirs), ours.caveat or theirs.caveat
+    return Interval(
+        ours.point - theirs.point, *ends, min(ours.n, theirs.n), None, "Newcombe", caveat
+    )
 
 
 def _means(samples: Samples, confidence: float) -> list[Interval]:
-    pooled = map(samples.pooled, range(len(samples.policies)))
-    if samples.successes and samples.clusters is None:
-        # No gate rests on one side's rate, so it is the plain interval that other tools publish.
-        return [_rate(each, proportions.wilson, confidence) for each in pooled]
-    return [intervals.mean(v, confidence=confidence, clusters=samples.clusters) for v in pooled]
+    # No gate rests on one side's rate, so it is the plain interval that other tools publish.
+    return [_mean(samples, n, proportions.wilson, confidence) for n in range(len(samples.policies))]
 
 
-def _rate(
-    values: NDArray, ends: Callable[..., tuple[NDArray, NDArray]], confidence: float
+def _mean(
+    samples: Samples,
+    side: int,
+    rate_ends: Callable[..., tuple[NDArray, NDArray]],
+    confidence: float,
 ) -> Interval:
-    low, high = map(float, ends(values.sum(), len(values), confidence))
-    return Interval(float(values.mean()), low, high, len(values), None, "Wilson")
+    """A share of successes varies no more than one success would, so it is given that weight."""
+    values, by_task = samples.pooled(side), _by_task(samples, side)
+    if samples.successes and samples.clusters is None:
+        rate, n = fmean(each.mean() for each in by_task), len(by_task) * min(map(len, by_task))
+        low, high = map(float, rate_ends(round(rate * n, 6), n, confidence))
+        return Interval(rate, low, high, len(values), None, "Wilson")
+    if samples.clusters is not None:
+        return intervals.mean(values, confidence=confidence, clusters=samples.clusters)
+    return over_tasks(by_task, confidence=confidence, bounds=None, are_successes=False)
+
+
+def _by_task(samples: Samples, side: int) -> list[NDArray]:
+    return [task.values[side] for task in samples.tasks]
+
+
+def _pools_fairly(samples: Samples, sides: list[int]) -> bool:
+    """Whether the mean of all a side's episodes is its mean over the tasks."""
+    return all(len(set(map(len, _by_task(samples, side)))) == 1 for side in sides)

@@ -4,12 +4,13 @@ from typing import Any
 
 import numpy as np
 
-from pytest_simgate.compare.contrast import Contrast, Gate, Ranking
+from pytest_simgate.compare.contrast import Contrast, Ranking
 from pytest_simgate.compare.samples import Samples
 from pytest_simgate.results.evidence import json_number
 from pytest_simgate.results.summary import GateStatus
 from pytest_simgate.stats.base import Interval
 from pytest_simgate.stats.power import seeds_to_settle
+from pytest_simgate.stats.ranking import rank_text
 
 ROLES = ("baseline", "candidate")
 STATUS: dict[str, GateStatus] = {
@@ -17,14 +18,20 @@ STATUS: dict[str, GateStatus] = {
     "fails": "failed",
     "inconclusive": "inconclusive",
 }
-UNRANKED = "The order is that of the estimates, and does not show that one policy is better."
+RANKED = "Each end of a range of ranks holds with {:g}% confidence. The order alone shows nothing."
+TASKS_NAMED = 5
 
 
 def lines(result: Contrast | Ranking) -> list[str]:
     samples = result.samples
     if isinstance(result, Ranking):
         width = max(len(policy.name) for policy in samples.policies) + 2
-        rows = [f"{samples.policies[n].name:<{width}}{_row(result, n)}" for n in result.order]
+        places = {n: rank_text(*result.ranks[n]) for n in result.order}
+        pad = max(map(len, places.values())) + 2
+        rows = [
+            f"{samples.policies[n].name:<{width}}{places[n]:<{pad}}{_row(result, n)}"
+            for n in result.order
+        ]
         return [*rows, *limits(result)]
     difference = result.difference
     p_value = "" if difference.p_value is None else f"  p = {difference.p_value:.4g}"
@@ -32,9 +39,10 @@ def lines(result: Contrast | Ranking) -> list[str]:
     return [
         *(f"{role:<12}{_row(result, side)}" for side, role in enumerate(ROLES)),
         f"{'difference':<12}{shown(samples, difference, '+')}{p_value}  ({method})",
+        *_task_rows(result),
         *([pairs_text(samples)] if samples.paired_by else []),
         *limits(result),
-        *([decision(result.gate, difference)] if result.gate else []),
+        *([decision(result)] if result.gate else []),
     ]
 
 
@@ -56,16 +64,51 @@ def pairs_text(samples: Samples) -> str:
 def limits(result: Contrast | Ranking) -> list[str]:
     rests_on = result.means if isinstance(result, Ranking) else [result.difference]
     caveats = {f"Not to be relied on: {each.caveat}.": None for each in rests_on if each.caveat}
-    return [*result.samples.notes, *caveats, *[UNRANKED] * isinstance(result, Ranking)]
+    ranked = [RANKED.format(100 * result.confidence)] * isinstance(result, Ranking)
+    return [*result.samples.notes, *caveats, *ranked]
 
 
-def decision(gate: Gate, difference: Interval) -> str:
-    margin = f"{abs(gate.bound):g}"
-    if gate.outcome == "holds":
+def _task_rows(result: Contrast) -> list[str]:
+    if not result.by_task:
+        return []
+    form = ">6.1%" if result.samples.successes else ">9.4g"
+    width = max(len(each.task) for each in result.by_task) + 2
+    is_mean = result.samples.clusters is None
+    rows = [
+        "These are means over the tasks, each weighing the same. By task:"
+        if is_mean
+        else "By task:"
+    ]
+    for each in result.by_task:
+        before, after = (f"{mean.point:{form}}" for mean in each.means)
+        status = STATUS[each.gate.outcome] if each.gate else ""
+        change = f"{shown(result.samples, each.difference, '+')}  n = {each.difference.n}"
+        rows.append(f"  {each.task:<{width}}{before} → {after}  {change}  {status}".rstrip())
+    return rows
+
+
+def decision(result: Contrast) -> str:
+    assert result.gate
+    gate, margin = result.gate, f"{abs(result.gate.bound):g}"
+    if result.outcome == "holds":
         return f"PASSED: the candidate is shown to be no worse, within the margin of {margin}."
+    guards = [(each.task, each.gate) for each in result.by_task if each.gate]
+    if blamed := [name for name, guard in guards if guard.outcome == result.outcome]:
+        more = len(blamed) - TASKS_NAMED
+        where = ", ".join(blamed[:TASKS_NAMED]) + f" and {more} more" * (more > 0)
+        loss = f"worse by more than the task margin of {abs(guards[0][1].bound):g} on {where}"
+        if result.outcome == "fails":
+            return f"FAILED: the candidate is {loss}."
+        if gate.outcome == "holds":
+            return (
+                f"INCONCLUSIVE: the mean is within its margin, but the candidate may be {loss}. "
+                "Run more episodes there, or give --task-margin."
+            )
     if gate.outcome == "fails":
         return f"FAILED: the candidate is worse by more than the margin of {margin}."
-    needed = seeds_to_settle(difference, gate.bound)
+    if result.is_at_floor:
+        return f"INCONCLUSIVE: the baseline has at most {margin} to lose, so anything would pass."
+    needed = seeds_to_settle(result.difference, gate.bound)
     advice = f" About {needed:,} episodes a side would settle it." if needed else ""
     return f"INCONCLUSIVE: the candidate may be worse by more than {margin}.{advice}"
 
@@ -73,8 +116,12 @@ def decision(gate: Gate, difference: Interval) -> str:
 def fields(result: Contrast | Ranking) -> dict[str, Any]:
     samples = result.samples
     sides = [
-        {"name": policy.name, "rate": mean.point if samples.successes else None, **_ends(mean)}
-        for policy, mean in zip(samples.policies, result.means, strict=True)
+        {
+            "name": policy.name,
+            "rate": float(samples.pooled(side).mean()) if samples.successes else None,
+            **_ends(result.means[side]),
+        }
+        for side, policy in enumerate(samples.policies)
     ]
     shared = {
         "paired": samples.paired_by is not None,
@@ -82,7 +129,8 @@ def fields(result: Contrast | Ranking) -> dict[str, Any]:
         "notes": samples.notes,
     }
     if isinstance(result, Ranking):
-        return {**shared, "policies": [sides[n] for n in result.order]}
+        ranked = [sides[n] | {"ranks": result.ranks[n]} for n in result.order]
+        return {**shared, "policies": ranked}
     gate, difference = result.gate, result.difference
     return {
         **shared,
@@ -92,7 +140,17 @@ def fields(result: Contrast | Ranking) -> dict[str, Any]:
         "caveat": difference.caveat,
         **dict(zip(ROLES, sides, strict=True)),
         "margin": abs(gate.bound) if gate else None,
-        "status": STATUS[gate.outcome] if gate else None,
+        "status": STATUS.get(result.outcome or ""),
+        "tasks": [
+            {
+                "name": each.task,
+                **_ends(each.difference),
+                **{role: _ends(mean) for role, mean in zip(ROLES, each.means, strict=True)},
+                "margin": abs(each.gate.bound) if each.gate else None,
+                "status": STATUS[each.gate.outcome] if each.gate else None,
+            }
+            for each in result.by_task
+        ],
     }
 
 

@@ -32,6 +32,7 @@ from pytest_simgate.results.summary import (
 )
 from pytest_simgate.results.table import Table
 from pytest_simgate.stats.base import Interval
+from pytest_simgate.stats.ranking import rank_text
 
 NAME = "comparison"
 _UNKNOWN = Provenance(
@@ -84,8 +85,8 @@ class _ComparedRun(Run):
     def decision(self) -> tuple[str, str]:
         result = self._result
         if isinstance(result, Contrast) and result.gate:
-            tone = "green" if result.gate.outcome == "holds" else "red"
-            return tone, describe.decision(result.gate, result.difference)
+            tone = "green" if result.outcome == "holds" else "red"
+            return tone, describe.decision(result)
         return "amber", "No decision: that takes a baseline, a candidate and --margin"
 
 
@@ -114,6 +115,10 @@ def _summary(result: Contrast | Ranking) -> Summary:
     scores = [f"{names[n]}: {describe.shown(result.samples, result.means[n])}" for n in order]
     if isinstance(result, Ranking):
         question, verdict = f"How do the policies compare in {metric}?", f"{len(names)} policies"
+        scores = [
+            f"{score}, {rank_text(*result.ranks[n])}"
+            for score, n in zip(scores, order, strict=True)
+        ]
     else:
         question = f"Is {names[1]} no worse than {names[0]} in {metric}?"
         verdict = describe.shown(result.samples, result.difference, "+")
@@ -124,6 +129,18 @@ def _summary(result: Contrast | Ranking) -> Summary:
             gates = [GateEntry(**_entry("no_worse", [difference], result.gate))]
         else:
             estimates.insert(0, difference)
+        for task in result.by_task:
+            label = f"{task.task}: {metric} of {names[1]} minus {names[0]}"
+            # An operation with no picture of its seeds, since the table holds all tasks' together.
+            row = _estimate(
+                result, label, task.difference, "difference_over_tiers", [1, 0], task.gate
+            )
+            if task.gate:
+                gates.append(
+                    GateEntry(**_entry(f"no_worse_on_task[{task.task}]", [row], task.gate))
+                )
+            else:
+                estimates.append(row)
     sources = [f"{policy.name}: {policy.column} in {policy.sheet.source}" for policy in policies]
     if isinstance(result, Contrast) and result.samples.paired_by:
         sources.append(describe.pairs_text(result.samples))

@@ -1,5 +1,6 @@
 """An experiment as plain data: what workers send, run folders store and registrations freeze."""
 
+from bisect import bisect_left
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from graphlib import CycleError, TopologicalSorter
@@ -46,10 +47,14 @@ class Sequential:
     look_every: int = 10
     first_look: int = 20
     stop_at_first_failure: bool = False
+    by_cell: bool = False  # each cell stops once no gate needs it, and each tier has its own order
+    horizon: int | None = None  # the seeds by which a decision is likely, if far short of the cap
 
     def __post_init__(self) -> None:
-        if min(self.look_every, self.first_look) < 1:
-            raise DesignError("look_every and first_look count seeds, so must be at least 1")
+        if min(self.look_every, self.first_look, 1 if self.horizon is None else self.horizon) < 1:
+            raise DesignError(
+                "look_every, first_look and horizon count seeds, so must be at least 1"
+            )
 
 
 @dataclass(frozen=True)
@@ -85,6 +90,7 @@ class Design:
     baseline_arms: list[str] = field(default_factory=list)
     starts_differ: bool = False
     timings: list[str] = field(default_factory=list)
+    bounds: dict[str, tuple[float, float]] = field(default_factory=dict)
     methods: int = 1
 
     @classmethod
@@ -94,7 +100,8 @@ class Design:
             for stage in fields["stages"]
         ]
         sequential = fields["sequential"] and Sequential(**fields["sequential"])
-        return cls(**{**fields, "stages": stages, "sequential": sequential})
+        bounds = {metric: tuple(ends) for metric, ends in fields.get("bounds", {}).items()}
+        return cls(**{**fields, "stages": stages, "sequential": sequential, "bounds": bounds})
 
     @property
     def looks(self) -> list[int]:
@@ -102,14 +109,26 @@ class Design:
         rule, cap = self.sequential, len(self.seeds)
         return [*range(rule.first_look, cap, rule.look_every), cap] if rule else [cap]
 
+    def look_at(self, seed_count: int) -> int:
+        """The index of the first look that has this many seeds."""
+        return bisect_left(self.looks, seed_count)
+
+    def seed_order(self, tier: str) -> list[int]:
+        """Tiers that stop apart start apart too, as tasks that share a seed may share its luck."""
+        if not (self.sequential and self.sequential.by_cell):
+            return self.seeds
+        start = self.tiers.index(tier) * len(self.seeds) // len(self.tiers)
+        return self.seeds[start:] + self.seeds[:start]
+
     @property
     def case_count(self) -> int:
         return sum(len(stage.cells) * stage.seed_count for stage in self.stages)
 
     def cases(self, stage: StageDesign, seed_count: int | None = None) -> Iterator[Case]:
-        for seed in self.seeds[: seed_count or stage.seed_count]:
+        orders = {tier: self.seed_order(tier) for tier in self.tiers}
+        for place in range(min(seed_count or stage.seed_count, len(self.seeds))):
             for arm, tier in stage.cells:
-                yield Case(self.name, seed, arm, tier)
+                yield Case(self.name, orders[tier][place], arm, tier)
 
     def judged_in(self, key: str) -> list[StageDesign]:
         """The stages whose every case the gates of stage `key` need."""

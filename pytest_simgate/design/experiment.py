@@ -17,12 +17,14 @@ from pytest_simgate.design.design import (
 )
 from pytest_simgate.design.levels import (
     MAX_CASES,
+    checked_bounds,
     checked_levels,
     checked_name,
     checked_seeds,
     checked_timeout_s,
     chosen_levels,
     format_seeds,
+    shuffled,
 )
 from pytest_simgate.errors import DesignError, unknown
 
@@ -38,7 +40,7 @@ class Role:
     kind: str  # "case", "gate" or "verdict"
     stage: "Stage"
     function: Callable[..., Any]
-    fixtures: list[Callable[..., Any]] = field(default_factory=list)  # known once it is collected
+    givens: list[Any] = field(default_factory=list)  # one for each of its items, once collected
 
     @property
     def key(self) -> str:
@@ -104,6 +106,7 @@ class Experiment:
         baseline_arms: Iterable[str] | None = None,
         starts_differ: bool = False,
         timings: Iterable[str] = (),
+        bounds: Mapping[str, tuple[float, float]] | None = None,
     ) -> None:
         self.name = checked_name("experiment", name)
         self.seeds = checked_seeds(seeds)
@@ -128,6 +131,7 @@ class Experiment:
         )
         self.starts_differ = bool(starts_differ)
         self.timings = [timings] if isinstance(timings, str) else list(timings)
+        self.bounds = checked_bounds(bounds or {})
         self.protocol: Protocol | None = None  # that brought it
         self.final_stage = Stage(self, FINAL_STAGE, [])
         self.stages = [self.final_stage]
@@ -218,7 +222,7 @@ class Experiment:
         self._check(stages)
         return Design(
             self.name,
-            seeds,
+            shuffled(seeds) if self.sequential else seeds,  # or a look might see one task alone
             self.arms,
             self.tiers,
             stages,
@@ -233,6 +237,7 @@ class Experiment:
             self.baseline_arms,
             self.starts_differ,
             self.timings,
+            self.bounds,
             METHODS,
         )
 

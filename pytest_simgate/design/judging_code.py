@@ -5,8 +5,11 @@ Only what judging reaches is kept. The rest of the project is the thing under te
 
 import ast
 import dataclasses
+import hashlib
 import inspect
 import json
+import os
+import re
 import sys
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
@@ -17,10 +20,13 @@ from pathlib import Path
 from types import FunctionType, MethodType, ModuleType
 from typing import Any
 
+from pytest_simgate.design.experiment import ROLES_ATTRIBUTE
 from pytest_simgate.design.normalised import normalised
+from pytest_simgate.digests import file_sha256
 from pytest_simgate.file_walk import is_project_file, source_file
 
 _ABSENT = object()
+_SETTINGS_SUFFIXES = (".json", ".yaml", ".yml", ".toml", ".ini", ".cfg")
 _LONGEST_VALUE = 100_000  # characters. Anything longer is data, not a threshold
 
 
@@ -28,22 +34,28 @@ class JudgingCode:
     """`found` has each function's source and each plain value, by `module.name`."""
 
     def __init__(
-        self,
-        judges: Iterable[object],
-        frozen_folder: Path,
-        is_own: Callable[[str], bool] = is_project_file,
+        self, frozen_folder: Path, is_own: Callable[[str], bool] = is_project_file
     ) -> None:
         self.found: dict[str, str] = {}
         self._frozen_folder, self._is_own = frozen_folder.resolve(), is_own
         self._seen: dict[int, object] = {}  # held, so that no id is used again
         self._tree = cache(lambda file: ast.parse(Path(file).read_bytes()))
-        for judge in judges:
-            self._follow(judge, "argument")
+        self._givens: Any = None
+
+    def add(self, judge: object, givens: Iterable[Any] = ()) -> None:
+        """`givens` are what pytest hands each item of a gate."""
+        for self._givens in givens:
+            for name, value in self._givens.values():
+                if value is not None:
+                    self._follow(value, name)
+        self._follow(judge, "argument")
 
     def _follow(self, value: Any, name: str) -> None:
-        if (text := _plain_text(value)) is not None:
+        if isinstance(value, Path) or (isinstance(value, str) and value.startswith(os.sep)):
+            self._keep_file(Path(value))  # not its place, which differs between checkouts
+        elif (text := _plain_text(value)) is not None:
             self._keep(name, text)
-        elif id(value) not in self._seen:
+        elif id(value) not in self._seen and not _runs_episodes(value):
             self._seen[id(value)] = value
             if isinstance(value, FunctionType):
                 self._read(value)
@@ -67,7 +79,11 @@ class JudgingCode:
             members = vars(value).items() if self._is_in_own_module(value) else ()
             own = [(n, m) for n, m in members if not n.startswith("_") or not _plain_text(m)]
             return [*own, *(("base", base) for base in value.__bases__)]
-        if not isinstance(value, ModuleType) and self._is_in_own_module(type(value)):
+        if isinstance(value, ModuleType):  # handed on whole, so any of its values may be read
+            is_own = self._is_own(vars(value).get("__file__") or "<")
+            public = ((n, m) for n, m in vars(value).items() if is_own and not n.startswith("_"))
+            return [(n, m) for n, m in public if _plain_text(m) is not None]
+        if self._is_in_own_module(type(value)):
             return [("class", type(value)), *_fields(value).items()]
         wrapped = inspect.getattr_static(value, "__wrapped__", None)
         wrapped = value.__func__ if isinstance(value, (staticmethod, classmethod)) else wrapped
@@ -97,6 +113,42 @@ class JudgingCode:
             scope |= self._imported_within(node, function.__globals__.get("__package__"))
             for dotted, value in _references(node, scope):
                 self._follow(value, f"{file.stem}.{dotted}")
+            for part in ast.walk(node):
+                self._follow_what_is_looked_up(part, file)
+
+    def _follow_what_is_looked_up(self, node: ast.AST, file: Path) -> None:
+        """Files, options, fixtures and environment variables, by the names in the source."""
+        givens = self._givens
+        if isinstance(node, ast.Constant) and isinstance(node.value, str):
+            if Path(node.value).suffix in _SETTINGS_SUFFIXES:
+                for folder in (file.parent, *([givens.root] if givens else [])):
+                    self._keep_file(folder / node.value)
+        elif isinstance(node, ast.Attribute) and getattr(node.value, "attr", "") == "option":
+            self._keep_hashed(
+                f"option {node.attr}", givens and givens.asked("getoption", node.attr)
+            )
+        elif isinstance(node, (ast.Call, ast.Subscript)):
+            source, keys = (
+                (node.func, node.args) if isinstance(node, ast.Call) else (node.value, [node.slice])
+            )
+            if keys and isinstance(key := getattr(keys[0], "value", None), str):
+                spelled = ast.unparse(source)
+                method = spelled.rpartition(".")[2]
+                if re.search(r"\b(environ|environ\.get|getenv)$", spelled):
+                    self._keep_hashed(f"environment variable {key}", os.environ.get(key))
+                elif givens and method in ("getoption", "getini"):
+                    self._keep_hashed(f"option {key}", givens.asked(method, key))
+                elif givens and method == "getfixturevalue":
+                    self._follow(givens.asked(method, key), key)
+
+    def _keep_hashed(self, name: str, value: object) -> None:
+        """It may be a secret."""
+        self._keep(name, f"sha256_{hashlib.sha256(repr(value).encode()).hexdigest()[:16]}")
+
+    def _keep_file(self, path: Path) -> None:
+        with suppress(OSError, ValueError):
+            if path.suffix in _SETTINGS_SUFFIXES and path.is_file():
+                self._keep(f"file {path.name}", f"sha256_{file_sha256(path)}")
 
     def _imported_within(self, function: ast.AST, package: str | None) -> dict[str, Any]:
         def own_module(name: str) -> ModuleType | None:
@@ -125,6 +177,11 @@ class JudgingCode:
             name += "'"  # two lambdas, or two files of one name
 
 
+def _runs_episodes(value: object) -> bool:
+    roles = vars(value).get(ROLES_ATTRIBUTE, ()) if isinstance(value, FunctionType) else ()
+    return any(role.kind == "case" for role in roles)
+
+
 def _defines(code: Any, node: ast.AST) -> bool:
     if isinstance(node, ast.Lambda):
         return code.co_name == "<lambda>" and node.lineno == code.co_firstlineno
@@ -140,14 +197,19 @@ def _references(function: ast.AST, scope: dict[str, Any]) -> Iterator[tuple[str,
             return scope.get(node.id, _ABSENT)
         if isinstance(node, ast.Attribute):
             owner = resolved(node.value)
+            if isinstance(owner, type) and _plain_text(plain := getattr(owner, node.attr, _ABSENT)):
+                return plain
             file = vars(owner).get("__file__") if isinstance(owner, ModuleType) else ""
             if file is None or (file and is_project_file(file)):  # None is a namespace package
                 return vars(owner).get(node.attr, _ABSENT)
         return _ABSENT
 
-    for node in ast.walk(function):
+    pending = [function]
+    for node in pending:  # the longest name that resolves: `limits.MARGIN`, and not `limits` too
         if (value := resolved(node)) is not _ABSENT:
             yield ast.unparse(node), value
+        else:
+            pending += ast.iter_child_nodes(node)
 
 
 def _fields(instance: Any) -> dict[str, Any]:

@@ -1,9 +1,11 @@
 """Checks on the seeds and names that a design is made of."""
 
+import hashlib
+import math
 import operator
 import re
 from collections import Counter
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from itertools import islice
 from numbers import Real
 from typing import Any
@@ -61,6 +63,24 @@ def checked_timeout_s(given: Any) -> float | None:
             "or None for no limit"
         )
     return float(given) if given else None
+
+
+def checked_bounds(bounds: Mapping[str, Any]) -> dict[str, tuple[float, float]]:
+    try:
+        ends = {metric: (float(low), float(high)) for metric, (low, high) in bounds.items()}
+        if all(-math.inf < low < high < math.inf for low, high in ends.values()):
+            return ends
+    except (TypeError, ValueError, AttributeError):
+        pass
+    raise DesignError(
+        f"bounds is {bounds!r}: give each metric the lowest and highest value that it can take, "
+        "both finite, as in {'progress_cm': (0, 20)}"
+    )
+
+
+def shuffled(seeds: Iterable[int]) -> list[int]:
+    """In an order that has nothing to do with their numbers, and is the same on every machine."""
+    return sorted(seeds, key=lambda seed: hashlib.sha256(str(seed).encode()).digest())
 
 
 def parse_seeds(text: str) -> list[int]:

@@ -10,6 +10,7 @@ import hashlib
 import inspect
 import json
 import os
+import re
 from collections.abc import Collection, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -33,6 +34,10 @@ from pytest_simgate.json_formats import json_text, read_versioned
 FORMAT = 1
 FILE_NAME = "registration.json"
 _CHANGES_SHOWN = 30
+# What running a suite leaves in its folder.
+_BY_PRODUCT = re.compile(
+    r"(\.log|\.zip|\.zip\.sha256|MUJOCO_LOG\.TXT|nohup\.out|(junit|coverage)[^/]*\.xml)$"
+)
 _UNCOVERED = ". It does not cover code outside the folder yet: amend it to freeze that too"
 
 
@@ -126,7 +131,8 @@ def register(suite: Path, experiments: Collection[Experiment], amendment: str | 
         registered = earlier.registered
         amendments = [*earlier.amendments, Amendment(today, amendment, changes)]
     content = {"format": FORMAT, "registered": registered, "amendments": amendments}
-    content |= vars(snapshot)
+    kept = {name: each for name, each in snapshot.files.items() if not _BY_PRODUCT.search(name)}
+    content |= vars(snapshot) | {"files": kept}
     text = json_text({**content, "sha256": _digest(content)}, indent=1, ensure_ascii=False)
     path.write_text(f"{text}\n", encoding="utf-8")
     return f"wrote {path}: commit it"
@@ -171,25 +177,30 @@ def _snapshot(suite: Path, experiments: Collection[Experiment]) -> _Snapshot:
 
 def _judging(experiment: Experiment, suite: Path) -> dict[str, str]:
     """All that decides its gates and verdict, beyond the suite's own files."""
-    roles = [role for role in experiment.roles if role.kind != "case"]
-    judges: list[object] = [each for role in roles for each in (role.function, *role.fixtures)]
-    judges += [stage.when for stage in experiment.stages if stage.when]
+    code = JudgingCode(suite)
+    for role in (each for each in experiment.roles if each.kind != "case"):
+        code.add(role.function, role.givens)
+    for stage in (each for each in experiment.stages if each.when):
+        code.add(stage.when)
     rules: dict[str, object] = {
+        "bounds": experiment.bounds,
         "starts differ": experiment.starts_differ,
         "sequential": experiment.sequential,
     }
     if isinstance(experiment, Protocol):
-        judges += experiment.scorers
+        for scorer in experiment.scorers:
+            code.add(scorer)
         rules["protocol edition"] = experiment.edition
-    found = JudgingCode(judges, suite).found
-    return {name: json_text(rule) for name, rule in rules.items()} | dict(sorted(found.items()))
+    return {name: json_text(rule) for name, rule in rules.items()} | dict(
+        sorted(code.found.items())
+    )
 
 
 def _outline(experiment: Experiment) -> dict[str, str]:
     """The design as evaluated, which also catches values that come from outside the folder."""
     design = experiment.design()
     outline = {
-        "seeds": format_seeds(design.seeds),
+        "seeds": format_seeds(experiment.seeds),
         "burned seeds": format_seeds(design.burned_seeds),
         "arms": ", ".join(design.arms),
         "tiers": ", ".join(design.tiers),
@@ -238,12 +249,13 @@ def _changes(registered: _Snapshot, now: _Snapshot, *, whole_suite: bool) -> lis
     for name in sorted(names[0] | names[1] if whole_suite else names[0] & names[1]):
         old, new = (side.experiments.get(name, {}) for side in (registered, now))
         for key in old | new:
-            if old.get(key) != new.get(key):
+            if _without_places(old.get(key)) != _without_places(new.get(key)):
                 changes.append(f"{name} {key}: was {old.get(key)}, is {new.get(key)}")
         if name in registered.judging:
             changes += _judging_changes(registered.judging[name], now.judging.get(name, {}))
     changes = list(dict.fromkeys(changes))
-    for name in registered.files | now.files:
+    added = (name for name in now.files if not _BY_PRODUCT.search(name))
+    for name in dict.fromkeys([*registered.files, *added]):
         before, after = registered.files.get(name, []), now.files.get(name, [])
         if name.endswith(".py"):
             before = normalised("\n".join(before))  # as this Python would have written it
@@ -251,6 +263,11 @@ def _changes(registered: _Snapshot, now: _Snapshot, *, whole_suite: bool) -> lis
     if len(changes) > _CHANGES_SHOWN:
         changes[_CHANGES_SHOWN:] = [f"and {len(changes) - _CHANGES_SHOWN} more"]
     return changes
+
+
+def _without_places(text: str | None) -> str | None:
+    """An absolute path counts by its last part, since the rest differs between checkouts."""
+    return text and re.sub(r'"/[^"]*/', '"', text)
 
 
 def _judging_changes(registered: Mapping[str, str], now: Mapping[str, str]) -> list[str]:

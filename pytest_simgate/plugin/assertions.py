@@ -2,6 +2,7 @@
 
 import ast
 import linecache
+import re
 import sys
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
@@ -18,12 +19,13 @@ from pytest_simgate.stats.estimate import Check
 _PROTOCOLS = str(Path(LIBRARY, "protocols"))
 _ASSERTING_CALLS = ("assert", "raises")  # as other packages name theirs: np.testing.assert_equal
 _FAILING_CALLS = ("fail", "pause")
-_COMPREHENSIONS = (ast.GeneratorExp, ast.ListComp, ast.SetComp)
+_CHECKS = ("at_least", "at_most", "within", "excludes", "identical_to", "none")
 
 
 class _Lines(NamedTuple):
     judging: dict[int, int]  # how often a line must be reached to have judged something
     always_true: set[int]
+    generating: set[int]  # of `assert all(... for ...)`, which judges once it yields
 
 
 class Assertions:
@@ -56,8 +58,8 @@ def _must_assert(watch: "_Watch") -> Iterator[None]:
             sys.settrace(other)
     if watch.always_true:
         raise DesignError(
-            f"the assert at {watch.always_true} can never fail, since a tuple, a generator or an "
-            "uncalled method is always true: assert each check, or call .all()"
+            f"a check at {watch.always_true} can never fail: it is in a tuple, a generator or an "
+            "assert's message, or is uncalled or unasserted. Give each check an `assert` of its own"
         )
     if is_ours and not watch.has_asserted:
         raise DesignError(
@@ -86,8 +88,11 @@ class _Watch:
             self._stop()
         return None
 
-    def _on_line(self, frame: FrameType, event: str, _: object) -> Any:
-        place = _file_in(frame), frame.f_lineno
+    def _on_line(self, frame: FrameType, event: str, yielded: object) -> Any:
+        place, code = (_file_in(frame), frame.f_lineno), frame.f_code
+        has_yielded = event == "return" and code.co_name == "<genexpr>" and yielded is not None
+        if has_yielded and code.co_firstlineno in self._lines_of(place[0]).generating:
+            self._stop()
         if event == "line" and (needed := self._lines_of(place[0]).judging.get(place[1])):
             self._visits[place] += 1
             if self._visits[place] >= needed:
@@ -110,17 +115,22 @@ def _file_in(frame: FrameType) -> str:
 
 def _read_lines(file: str) -> _Lines:
     linecache.checkcache(file)
-    lines = _Lines({}, set())
+    lines = _Lines({}, set(), set())
     try:
         tree = ast.parse("".join(linecache.getlines(file)))
     except SyntaxError:  # not Python, as a compiled template's
         return lines
     loop_lines = {n.lineno for n in ast.walk(tree) if isinstance(n, (ast.For, ast.While))}
+    caught = {each for node in ast.walk(tree) for each in _caught_in(node)}
     for node in ast.walk(tree):
-        if isinstance(node, ast.Assert):
-            if _is_always_true(node.test):
+        if isinstance(node, ast.Expr) and getattr(node.value, "attr", "") in ("holds", "fails"):
+            lines.always_true.add(node.lineno)
+        elif isinstance(node, ast.Assert) and node not in caught:
+            if _is_always_true(node.test) or _called(node.msg) in _CHECKS:
                 lines.always_true.add(node.lineno)
-            elif _is_all_of_a_generator(node.test):
+            elif isinstance(items := _items_of_all(node.test), ast.GeneratorExp):
+                lines.generating.add(items.lineno)
+            elif isinstance(items, (ast.ListComp, ast.SetComp)):
                 lines.judging[node.lineno] = 3  # the assert, the first item and the one after
             else:
                 span = range(node.lineno, (node.end_lineno or 0) + 1)
@@ -135,20 +145,35 @@ def _read_lines(file: str) -> _Lines:
 
 def _is_always_true(test: ast.expr) -> bool:
     is_uncalled = isinstance(test, ast.Attribute) and test.attr in ("all", "any")
+    if isinstance(test, ast.Call) and getattr(test.func, "attr", "") in ("all", "any"):  # numpy's
+        return any(isinstance(each, ast.GeneratorExp) for each in test.args)
     is_tuple = isinstance(test, ast.Tuple) and bool(test.elts)
     return is_uncalled or is_tuple or isinstance(test, (ast.GeneratorExp, ast.Lambda))
 
 
-def _is_all_of_a_generator(test: ast.expr) -> bool:
+def _items_of_all(test: ast.expr) -> ast.expr | None:
     return (
-        isinstance(test, ast.Call)
-        and ast.unparse(test.func) == "all"
-        and any(isinstance(each, _COMPREHENSIONS) for each in test.args)
+        test.args[0]
+        if isinstance(test, ast.Call) and test.args and _called(test) == "all"
+        else None
     )
 
 
 def _fails_outright(node: ast.AST) -> bool:
-    if isinstance(node, ast.Call):
-        return getattr(node.func, "attr", getattr(node.func, "id", "")) in _FAILING_CALLS
     is_false = isinstance(node, ast.Assert) and isinstance(node.test, ast.Constant)
-    return isinstance(node, ast.Raise) or is_false
+    return isinstance(node, ast.Raise) or is_false or _called(node) in _FAILING_CALLS
+
+
+def _called(node: ast.AST | None) -> str:
+    function = node.func if isinstance(node, ast.Call) else None
+    return getattr(function, "attr", getattr(function, "id", ""))
+
+
+def _caught_in(node: ast.AST) -> Iterator[ast.AST]:
+    """What a `try` holds, if a failed assert there would go no further."""
+    for handler in node.handlers if isinstance(node, ast.Try) else ():
+        kinds = ast.unparse(handler.type) if handler.type else "Exception"
+        if re.search(r"\b(AssertionError|(Base)?Exception)\b", kinds) and not any(
+            map(_fails_outright, ast.walk(handler))
+        ):
+            yield from (each for part in node.body for each in ast.walk(part))  # type: ignore[attr-defined]

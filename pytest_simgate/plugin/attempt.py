@@ -32,7 +32,7 @@ class Attempt:
     duration_s: float = 0.0
 
     def new_recorder(self) -> Recorder:
-        self.recorder = Recorder()
+        self.recorder = Recorder(self.plan.designs[self.step.experiment].bounds)
         return self.recorder
 
     def leader(self) -> Leader | None:
@@ -50,6 +50,7 @@ class Attempt:
             self.brief["failing_gates"],
             self.brief["reason"],
             self.step.title,
+            {(name, arm, tier): n for name, arm, tier, n in self.brief["stopped_cells"]},
         )
 
     def outcome(self) -> StepOutcome:
@@ -64,7 +65,7 @@ class Attempt:
         if self.results:
             evidence = self.results.evidence
             outcome["measured"] = json_data(evidence.measured())
-            outcome["experiments_read"] = sorted(evidence.experiments_read)
+            outcome["arms_read"] = sorted(evidence.arms_read)
             outcome["used_reason"] = evidence.used_reason
             outcome["not_held"] = [c.claim for c in evidence.checks if c.outcome != "holds"]
         if self.recorder:

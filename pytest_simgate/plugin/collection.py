@@ -4,7 +4,7 @@ import inspect
 import os
 from bisect import bisect_right
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
@@ -17,6 +17,7 @@ from pytest_simgate.design.design import Case, Design, stage_ancestry
 from pytest_simgate.design.experiment import ROLES_ATTRIBUTE, Experiment, Role
 from pytest_simgate.errors import DesignError, SimgateError
 from pytest_simgate.plugin import control_items, fixtures
+from pytest_simgate.plugin.givens import Givens
 from pytest_simgate.plugin.inputs import known_inputs
 from pytest_simgate.plugin.left_out import gates_left_out
 from pytest_simgate.plugin.plan import CONDITION_PHASE, Plan, Step, case_phase, judging_phase
@@ -36,6 +37,7 @@ class Collector:
         self._designs: dict[str, Design] = {}
         self._parents: dict[Role, pytest.Module] = {}
         self._collected: dict[pytest.Function, Role] = {}
+        self._opened_classes: set[object] = set()
         self._case_ids: dict[str, str] = {}
         config.pluginmanager.register(fixtures, "simgate-fixtures")
 
@@ -47,6 +49,7 @@ class Collector:
         with self._collection_errors():
             if not parent.istestfunction(function, name):
                 raise DesignError(f"pytest would never run {name}: name it test_{name}")
+            self._opened_classes.add(parent.obj)
             for role in getattr(function, ROLES_ATTRIBUTE):
                 self._parents[role] = parent
                 self._adopt(role.stage.experiment)
@@ -109,8 +112,7 @@ class Collector:
                 roles = [role for role in roles if role.stage.experiment.name == experiment]
             self._collected[item] = role = parameters.get(_ROLE_PARAMETER, roles[0])
             if role.kind != "case":
-                known = item._fixtureinfo
-                role.fixtures = _fixtures_behind(known.argnames, known.name2fixturedefs)
+                role.givens.append(Givens(item))
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_collection_finish(self, session: pytest.Session) -> None:
@@ -139,8 +141,9 @@ class Collector:
         """Each selected item's step, with the items that steer the run added, in running order."""
         rank = {key: index for index, key in enumerate(stage_ancestry(self._designs))}
         seed_order = {
-            name: {seed: index for index, seed in enumerate(design.seeds)}
+            (name, tier): {seed: index for index, seed in enumerate(design.seed_order(tier))}
             for name, design in self._designs.items()
+            for tier in design.tiers
         }
         looks = {name: design.looks for name, design in self._designs.items()}
         selected = set(items)
@@ -149,7 +152,8 @@ class Collector:
             if item in selected and role.kind == "case":
                 case: Case = item.callspec.params["case"]  # type: ignore[assignment]
                 stage = self._designs[case.experiment].stage_of(case.arm, case.tier)
-                look = bisect_right(looks[case.experiment], seed_order[case.experiment][case.seed])
+                place = seed_order[case.experiment, case.tier][case.seed]
+                look = bisect_right(looks[case.experiment], place)
                 planned[item] = Step(item.nodeid, "case", stage.key, case_phase(look), case)
             elif item in selected:
                 planned[item] = self._judging_step(item.nodeid, role)
@@ -173,7 +177,7 @@ class Collector:
                 step.phase,
                 design.tiers.index(case.tier),
                 case.arm in design.follows,
-                seed_order[design.name][case.seed],
+                seed_order[design.name, case.tier][case.seed],
             )
 
         return {item: planned[item] for item in sorted(planned, key=position)}
@@ -222,7 +226,9 @@ class Collector:
         steps = [self._judging_step(nodeid, role) for nodeid, role in ids.items()]
 
         unseen = {}
-        for file, name, stage in gates_left_out(self._config, list(self._experiments.values())):
+        for file, name, stage in gates_left_out(
+            self._config, list(self._experiments.values()), self._opened_classes
+        ):
             unseen[stage.key, name] = Path(os.path.relpath(file, self._config.rootpath)).as_posix()
         for key, _, name in (each.partition("::") for each in registered):
             unseen.setdefault((key, name), registration.FILE_NAME)
@@ -230,7 +236,8 @@ class Collector:
         return steps + [
             Step(f"{file}::{name}", "gate", key, 0, name=name)
             for (key, name), file in unseen.items()
-            if (key, name) not in known and key.partition("/")[0] in self._designs
+            if (key, name.rpartition("::")[2]) not in known
+            and key.partition("/")[0] in self._designs
         ]
 
     def _plan(
@@ -252,16 +259,3 @@ class Collector:
             provenance=settings.provenance(self._experiments.values()),
             side_run=is_side_run(self._config),
         )
-
-
-def _fixtures_behind(
-    asked: Iterable[str], definitions: Mapping[str, Sequence[pytest.FixtureDef[Any]]]
-) -> list[Callable[..., Any]]:
-    """The functions of the fixtures that a gate asks for, and of those that they ask for."""
-    names = list(asked)
-    functions = []
-    for name in names:
-        for definition in definitions.get(name, ()):
-            functions.append(definition.func)
-            names += [each for each in definition.argnames if each not in names]
-    return functions

@@ -1,8 +1,6 @@
 """Items that steer a run: a stage's condition, and a sequential experiment's looks."""
 
 import inspect
-import math
-from contextlib import suppress
 from typing import Any
 
 import pytest
@@ -12,9 +10,8 @@ from pytest_simgate.design.experiment import Stage
 from pytest_simgate.errors import DesignError
 from pytest_simgate.json_formats import json_data
 from pytest_simgate.plugin.attempt import ATTEMPT
-from pytest_simgate.results.evidence import Evidence
+from pytest_simgate.results.looks import cells_to_run, need_of
 from pytest_simgate.results.view import Results
-from pytest_simgate.stats.sequential import out_of_reach
 
 
 def condition(parent: Any, stage: Stage) -> pytest.Function:
@@ -35,22 +32,23 @@ def look(
 
     def evaluate(request: pytest.FixtureRequest) -> None:
         attempt = request.node.stash[ATTEMPT]
-        tried, open_gates, shown_failure, any_interval = {}, 0, False, False
+        tried, needs, has_read = {}, [], False
         for gate in gates:
-            results = attempt.new_results()
-            passed = False
-            with suppress(Exception, pytest.fail.Exception, pytest.skip.Exception):
+            results, ending = attempt.new_results(), None
+            try:
                 _call(gate, request, results)
-                passed = True
+            except (Exception, pytest.fail.Exception, pytest.skip.Exception) as error:
+                ending = error
             evidence = results.evidence
             tried[gate.nodeid] = json_data(evidence.measured().estimates)
-            open_gates += _may_yet_settle(evidence, design, seed_count)
-            shown_failure |= not passed and any(check.fails for check in evidence.checks)
-            any_interval |= bool(evidence.interval_checks)
-        # With no interval checked, nothing says that these seeds are enough.
-        decided = any_interval and not open_gates
-        gives_up = shown_failure and design.sequential and design.sequential.stop_at_first_failure
-        attempt.extra.update(stop=bool(decided or gives_up), gates=tried)
+            needs.append(need_of(evidence, ending, design, seed_count))
+            has_read |= evidence.has_read(design.name)
+        cells = [
+            c for c in design.stages[0].cells if (design.name, *c) not in results.stopped_cells
+        ]
+        # If no gate reads these seeds, nothing says that they are enough.
+        running = cells_to_run(design, needs, cells) if has_read else set(cells)
+        attempt.extra.update(stop=not running, running=sorted(running), gates=tried)
 
     name = f"look[{design.name}-{seed_count}-seeds]"
     return pytest.Function.from_parent(_module(parent), name=name, callobj=evaluate)
@@ -65,20 +63,3 @@ def _call(gate: pytest.Function, request: pytest.FixtureRequest, results: Result
     parameters = inspect.signature(gate.obj).parameters.values()
     names = [each.name for each in parameters if each.default is each.empty]
     gate.obj(**{n: given[n] if n in given else request.getfixturevalue(n) for n in names})
-
-
-def _may_yet_settle(evidence: Evidence, design: Design, seed_count: int) -> bool:
-    for estimate, _ in evidence.estimates:
-        for check in estimate.checks:
-            if check.outcome != "inconclusive":
-                continue
-            if check.kind == "excludes" or not out_of_reach(
-                estimate,
-                seeds=seed_count,
-                looks=design.looks,
-                confidence=estimate.confidence,
-                at_least=-math.inf if check.kind == "at_most" else check.bounds[0],
-                at_most=math.inf if check.kind == "at_least" else check.bounds[-1],
-            ):
-                return True
-    return False

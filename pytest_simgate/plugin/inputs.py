@@ -6,6 +6,7 @@ Each input has a name and a fingerprint. An option's value may be a secret, so i
 import ctypes
 import hashlib
 import os
+import re
 import site
 import sys
 from contextlib import suppress
@@ -14,12 +15,16 @@ from pathlib import Path
 import pytest
 
 from pytest_simgate.cache import cache_root
-from pytest_simgate.file_walk import is_installed
+from pytest_simgate.file_walk import is_installed, shaping_files
 from pytest_simgate.plugin import STOCK_OPTIONS
 from pytest_simgate.plugin.listening import listener_of
 from pytest_simgate.results.provenance import fingerprint
 
 _FILE = "file "
+MODELS = "a model file in "
+_NATIVE_SUFFIXES = (".safetensors", ".onnx", ".engine", ".h5", ".hdf5", ".sqlite", ".db")
+_SCENE = re.compile(rb"<(mujoco|robot)")
+_HASHED_BYTES = 2**21
 _NOT_FILES = ("/proc/", "/sys/", "/dev/")
 _OPENGL_LIBRARIES = ("libOSMesa.so.8", "libOpenGL.so.0", "libGL.so.1")
 _GL_RENDERER, _GL_VERSION = 0x1F01, 0x1F02
@@ -31,7 +36,7 @@ def known_inputs(config: pytest.Config) -> dict[str, str]:
     options = {name: value for name, value in vars(config.option).items() if name not in stock}
     options["override_ini"] = config.option.override_ini
     found = {
-        f"option --{name.replace('_', '-')}": hashlib.sha256(repr(value).encode()).hexdigest()[:16]
+        f"option --{name.replace('_', '-')}": _hashed(value)
         for name, value in options.items()
         if name != "loadgroup"  # which xdist adds, in a worker alone
     }
@@ -40,6 +45,28 @@ def known_inputs(config: pytest.Config) -> dict[str, str]:
             package, _, version = metadata.stem.partition("-")
             found.setdefault(f"package {package}", version)
     return found
+
+
+def model_files(root: Path) -> dict[str, str]:
+    """The project's weights and scenes of the kinds that native code opens, unheard."""
+
+    def is_no_model(path: Path) -> bool:
+        if path.suffix in (".xml", ".urdf") and path.is_file():
+            with path.open("rb") as file:
+                return not _SCENE.search(file.read(4096))
+        is_folder = path.is_dir() and not path.is_symlink()
+        return not (is_folder or path.suffix in _NATIVE_SUFFIXES)
+
+    by_top: dict[str, list[object]] = {}
+    with suppress(OSError):
+        for path in shaping_files(root.iterdir(), skip=is_no_model):
+            name = path.relative_to(root)
+            by_top.setdefault(name.parts[0], []).append((name, fingerprint(path, _HASHED_BYTES)))
+    return {f"{MODELS}{top}": _hashed(files) for top, files in by_top.items()}
+
+
+def _hashed(value: object) -> str:
+    return hashlib.sha256(repr(value).encode()).hexdigest()[:16]
 
 
 class FilesRead:

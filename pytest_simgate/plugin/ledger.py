@@ -31,6 +31,7 @@ class Ledger:
         self.outcomes: dict[str, StepOutcome] = {}  # of every ended step but the cases
         self.abort_reason: str | None = None
         self._seed_counts = {key: stage.seed_count for key, stage in self.stages.items()}
+        self.stopped_cells: dict[tuple[str, str, str], int] = {}  # and the seeds that each had
         self._open: dict[str, Counter[int]] = {key: Counter() for key in self.stages}
         self._open_cases = {step.case for step in plan.steps if step.case}
         self._ended: set[str] = set()
@@ -103,8 +104,12 @@ class Ledger:
         elif not excused and not outcome.get("fatal"):
             self.abort_reason = self.store.add(step.case, outcome) or self.abort_reason
         # After an error no later look could pass, so the seeds stop here too.
-        if step.kind == "look" and not excused and outcome.get("stop", True):
-            self._seed_counts[step.stage] = step.seed_count
+        if step.kind == "look" and not excused:
+            running = outcome.get("running", [])
+            for cell in set(self.stages[step.stage].cells) - set(map(tuple, running)):
+                self.stopped_cells.setdefault((step.experiment, *cell), step.seed_count)
+            if not running:
+                self._seed_counts[step.stage] = step.seed_count
 
     def seed_count(self, key: str) -> int:
         """How many seeds the stage uses, as far as is known."""
@@ -151,10 +156,10 @@ class Ledger:
         if step.kind == "gate":
             halts = (self.halt(stage.key) for stage in self._needed(step))
             return next((halt for halt in halts if halt and halt.state == "stopped"), None)
-        looks = self._by_kind[step.stage, "look"]
-        used = self._seed_counts[step.stage]
-        if any(look.seed_count == used and look.phase < step.phase for look in looks):
+        if step.kind == "look" and step.seed_count > (used := self._seed_counts[step.stage]):
             return Halt("skipped", f"not needed: the experiment stopped at {used} seeds")
+        if step.case and (had := self.stopped_cells.get((step.experiment, *step.case[2:]))):
+            return Halt("skipped", f"not needed: its cell stopped at {had} seeds")
         if step.case and self.store.take_stored(step.case):
             return Halt("skipped", "taken from the earlier run")
         return None
@@ -199,7 +204,11 @@ class Ledger:
         if (key, seed_count) not in self._lacking:
             errored, absent = self._lacking[key, seed_count] = [], []
             stage = self.stages[key]
-            for case in self.plan.designs[stage.experiment].cases(stage, seed_count):
+            cases = self.plan.designs[stage.experiment].cases(stage, seed_count)
+            for index, case in enumerate(cases):
+                had = self.stopped_cells.get((case.experiment, case.arm, case.tier), seed_count)
+                if index // len(stage.cells) >= had:
+                    continue
                 if not (record := self.store.records.get(case)):
                     absent.append(str(case))
                 elif record.status != "ok":
@@ -224,6 +233,7 @@ class Ledger:
         self._records_sent[reader] += len(unsent)
         brief: dict[str, Any] = {
             "seed_counts": seed_counts,
+            "stopped_cells": [(*cell, count) for cell, count in self.stopped_cells.items()],
             "records": json.dumps([vars(each) for each in unsent]),
             "reason": self._reasons.get(self._reason_key(step)) if step.kind == "gate" else None,
             "failing_gates": [

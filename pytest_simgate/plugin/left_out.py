@@ -6,13 +6,13 @@ from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
 from fnmatch import fnmatch
 from pathlib import Path
-from types import ModuleType
+from types import CodeType, FunctionType, ModuleType
 from typing import Any, NamedTuple
 
 import pytest
 
 from pytest_simgate import DECLARERS
-from pytest_simgate.design.experiment import Experiment, Stage
+from pytest_simgate.design.experiment import ROLES_ATTRIBUTE, Experiment, Role, Stage
 from pytest_simgate.file_walk import is_project_file, shaping_files
 
 _DECLARING = ("gate", "stage")
@@ -54,10 +54,16 @@ def declares_a_suite(file: Path) -> bool:
     return False
 
 
-def gates_left_out(config: pytest.Config, experiments: Collection[Experiment]) -> list[LeftOut]:
-    reader = _Reader()
+def gates_left_out(
+    config: pytest.Config, experiments: Collection[Experiment], opened_classes: Collection[object]
+) -> list[LeftOut]:
+    """`opened_classes` are those that pytest looked into. A node id can keep it out of others."""
+    reader, prefixes = _Reader(), config.getini("python_classes")
     for file in test_files(config, config.rootpath):
-        reader.names(file)
+        for name, member in reader.names(file).items():
+            is_test = any(name.startswith(each) or fnmatch(name, each) for each in prefixes)
+            if is_test and isinstance(member, type) and member not in opened_classes:
+                reader.left_out += gates_of_class(file, name, member)
     return [each for each in reader.left_out if each.stage.experiment in experiments]
 
 
@@ -107,7 +113,7 @@ class _Reader:
         return owner if name in _DECLARING else getattr(owner, name, None)
 
     def _meanings(self, value: Any) -> list[Any]:
-        if isinstance(value, (Experiment, Stage, _Module)):
+        if isinstance(value, (Experiment, Stage, _Module)) or _gated_by(value) or _roles_in(value):
             return [value]
         if isinstance(value, ModuleType) and is_project_file(vars(value).get("__file__") or "<"):
             return [_Module(Path(str(value.__file__)))]
@@ -140,12 +146,43 @@ class _Reader:
         for node in ast.walk(tree):
             if isinstance(node, ast.FunctionDef):
                 decorated |= dict.fromkeys(node.decorator_list, node.name)
+                for each in node.decorator_list:
+                    for helper in self._evaluate(getattr(each, "func", each), names):
+                        self.left_out += (LeftOut(file, node.name, s) for s in _gated_by(helper))
+            elif isinstance(node, ast.ClassDef):
+                for base in (m for each in node.bases for m in self._evaluate(each, names)):
+                    self.left_out += gates_of_class(file, node.name, base)
             elif isinstance(node, ast.Attribute) and node.attr == "gate":
                 for owner in self._evaluate(node.value, names):
                     stage = owner.final_stage if isinstance(owner, Experiment) else owner
                     if isinstance(stage, Stage):
                         name = decorated.get(node, f"line_{node.lineno}")
                         self.left_out.append(LeftOut(file, name, stage))
+
+
+def gates_of_class(file: Path, name: str, cls: object) -> list[LeftOut]:
+    return [LeftOut(file, f"{name}::{r.function.__name__}", r.stage) for r in _roles_in(cls)]
+
+
+def _roles_in(cls: object) -> list[Role]:
+    """The gates that a class has, its own or inherited."""
+    bases = cls.__mro__[::-1] if isinstance(cls, type) else ()
+    members = {name: each for base in bases for name, each in vars(base).items()}
+    functions = (each for each in members.values() if isinstance(each, FunctionType))
+    return [r for each in functions for r in getattr(each, ROLES_ATTRIBUTE, ()) if r.kind == "gate"]
+
+
+def _gated_by(helper: object) -> list[Stage]:
+    """The stages that a decorator of the project's own may add a gate to."""
+    if not isinstance(helper, FunctionType):
+        return []
+    codes = [helper.__code__]
+    for code in codes:
+        codes += [each for each in code.co_consts if isinstance(each, CodeType)]
+    used = {name for code in codes for name in code.co_names}
+    named = map(helper.__globals__.get, sorted(used) if "gate" in used else ())
+    stages = (each.final_stage if isinstance(each, Experiment) else each for each in named)
+    return [each for each in stages if isinstance(each, Stage)]
 
 
 class _Module(NamedTuple):

@@ -5,7 +5,6 @@ It starts before any conftest, since a module may load weights as it is imported
 
 import os
 import sys
-import weakref
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
@@ -20,13 +19,11 @@ class Listener:
     def __init__(self) -> None:
         self.opened: set[str] = set()
         self.created: set[str] = set()  # by this process, so no inputs
-        self.called_a_server = False
-        self._sockets: weakref.WeakSet[Any] = weakref.WeakSet()
+        self.called_a_server = False  # ever, since what it answered may have been kept
 
     @contextmanager
     def listening(self) -> Iterator[None]:
         _install()
-        self.called_a_server = any(each.fileno() >= 0 for each in self._sockets)
         _LISTENERS.append(self)
         try:
             yield
@@ -36,8 +33,6 @@ class Listener:
     def hear(self, event: str, arguments: tuple[Any, ...]) -> None:
         if event == "socket.connect":
             self.called_a_server = True
-            if hasattr(arguments[0], "__weakref__"):
-                self._sockets.add(arguments[0])
         elif event == "subprocess.Popen":  # a script or a file that it is given
             words = arguments[1] if isinstance(arguments[1], list) else [arguments[1]]
             self.opened.update(map(_absolute, words[1:]))

@@ -51,6 +51,10 @@ class Proof:
         notices = [f"PARTIAL: {each}." for each in self._left_aside]
         if not self._judged:
             notices.append("NOTHING WAS JUDGED: no gate read these episodes, so this is no pass.")
+        ran = dict.fromkeys((cell.experiment, cell.arm) for cell in self._cells if cell.ok)
+        unread = [f"{name}/{arm}" for name, arm in ran if arm not in self._judged.get(name, [arm])]
+        if unread and not self._plan.exploratory:
+            notices.append(f"NOT JUDGED: no gate or verdict read {', '.join(unread)}.")
         return notices
 
     def _not_held(self) -> Iterator[str]:
@@ -89,7 +93,8 @@ class Proof:
                 yield f"{name} is not whole: {gap}"
             elif name in ran and name not in self._judged:
                 yield (
-                    f"nothing judged {name}: no gate or verdict read its episodes. Add one, or "
+                    f"nothing judged {name}: no gate read its episodes, and no verdict came of "
+                    "them. Add one, or "
                     f"give {_OPT_OUT} to only collect them"
                 )
         if (
@@ -113,11 +118,12 @@ class Proof:
         return [name for name in designs if name in names]
 
     @cached_property
-    def _judged(self) -> set[str]:
-        """The experiments whose episodes a gate read and passed, or a verdict was drawn from."""
-        judged: set[str] = set()
+    def _judged(self) -> dict[str, set[str]]:
+        """By experiment, the arms that a gate read and passed, or a verdict was drawn from."""
+        judged: dict[str, set[str]] = {}
         for step in self._plan.steps:
             outcome = self._ledger.outcomes.get(step.id, {})
             if outcome.get("status") == "passed" and (step.kind == "gate" or "verdict" in outcome):
-                judged.update(outcome.get("experiments_read", ()))
+                for experiment, arm in outcome.get("arms_read", ()):
+                    judged.setdefault(experiment, set()).add(arm)
         return judged

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from pytest_simgate.design.design import Case
-from pytest_simgate.plugin.inputs import is_unchanged
+from pytest_simgate.plugin.inputs import MODELS, is_unchanged, model_files
 from pytest_simgate.plugin.journal import Journal, episode_digest
 from pytest_simgate.plugin.plan import Plan
 from pytest_simgate.results.record import Record
@@ -24,6 +24,7 @@ class Stored(NamedTuple):
 class Reuse:
     def __init__(self, plan: Plan, root: Path) -> None:
         self._plan, self._root = plan, root
+        self.known_inputs = plan.inputs | model_files(root)
         self.stored: dict[Case, Stored] = {}
         self.inputs: list[tuple[str, str]] = []  # of those episodes
         self.doubts: Counter[str] = Counter()  # the others, by why they run again
@@ -50,10 +51,12 @@ class Reuse:
             return "a policy that samples cannot be checked against them"
         if not journal.inputs:
             return "the run folder does not say what they read"
-        known = self._plan.inputs
+        known = self.known_inputs
         inputs = dict.fromkeys(journal.inputs)
         changed = [name for name, was in inputs if not is_unchanged(name, was, known, self._root)]
-        changed += [n for n in known if n.startswith("option") and (n, known[n]) not in inputs]
+        changed += [
+            n for n in known if n.startswith(("option", MODELS)) and (n, known[n]) not in inputs
+        ]
         return f"{changed[0]} changed" if changed else None
 
     def choose_audits(self) -> None:

@@ -21,10 +21,13 @@ from pytest_simgate.plugin.listening import listener_of
 from pytest_simgate.plugin.plan import Plan, Step
 from pytest_simgate.plugin.watchdog import Watchdog
 from pytest_simgate.results.describe import explain_gate
+from pytest_simgate.results.looks import is_lost
 from pytest_simgate.results.record import Record
 from pytest_simgate.results.run_folder import EPISODES
 from pytest_simgate.results.table import Incomplete, Table
 from pytest_simgate.stats.estimate import Check, Inconclusive
+
+_LEAST_JUDGING_TIMEOUT_S = 1800  # a gate may draw charts, however short the episodes are
 
 
 class Runner:
@@ -84,12 +87,16 @@ class Runner:
 
     @contextmanager
     def _watched(self, attempt: Attempt) -> Iterator[None]:
-        if not (case := attempt.step.case) or "skip" in attempt.brief:
+        if "skip" in attempt.brief:
             yield
             return
-        self._watchdog.watch(case, self._experiments[case.experiment].timeout_s)
+        step = attempt.step
+        timeout_s = self._experiments[step.experiment].timeout_s
+        if timeout_s and not step.case:
+            timeout_s = max(timeout_s, _LEAST_JUDGING_TIMEOUT_S)
+        self._watchdog.watch(str(step.case or step.title), step.case, timeout_s)
         try:
-            with self._listener.listening():
+            with self._listener.listening() if step.case else nullcontext():
                 yield
         finally:
             self._watchdog.rest()
@@ -161,6 +168,10 @@ class Runner:
         error = call.excinfo.value if call.excinfo else None
         error = missing_extra(error) or error
         status, message = _classify(error, attempt.step, call.when)
+        evidence = attempt.results and attempt.results.evidence
+        if isinstance(error, Inconclusive) and evidence and is_lost(evidence, error.check):
+            status = "failed"
+            message = f"a change for the worse is shown, and this is out of reach: {error}"
         attempt.setback = attempt.setback or (status, message)
         no_claim = attempt.step.kind == "verdict" and isinstance(error, Incomplete)
         if isinstance(error, SetupError) or no_claim:
@@ -171,9 +182,9 @@ class Runner:
         if not report.failed or attempt.step.kind not in ("gate", "verdict"):
             return
         report.simgate_status = status
-        measured = attempt.results and attempt.results.evidence.measured()
+        measured = evidence and evidence.measured()
         lines = explain_gate(measured, self._plan.rerun, self._plan.designs) if measured else []
-        if status == "inconclusive" or "fail" in attempt.brief:
+        if isinstance(error, Inconclusive) or "fail" in attempt.brief:
             report.longrepr = "\n".join([f"{status}: {message}", *lines])
         elif lines and hasattr(report.longrepr, "addsection"):
             report.longrepr.addsection("what the gate measured", "\n".join(lines))
@@ -187,7 +198,9 @@ def _raise_what_was_not_heard(checks: list[Check], *, is_gate: bool) -> None:
             bool(check)
     for check in checks if is_gate else ():
         if not (check.consulted or check.waived or check.outcome == "holds"):
-            raise DesignError(f"{check!r} was never asserted: put `assert` before it")
+            raise DesignError(
+                f"{check!r} was never asserted: put `assert` before it, or join it with | or &"
+            )
 
 
 def _classify(error: BaseException | None, step: Step, when: str) -> tuple[str, str]:

@@ -30,7 +30,7 @@ from pytest_simgate.results.run_folder import (
     RunFolderError,
 )
 
-_SHAPE_NO_EPISODE = ("methods", "timings", "starts_differ")
+_SHAPE_NO_EPISODE = ("methods", "timings", "starts_differ", "bounds")
 
 
 def new_run_path(reports: Path, plan: Plan) -> Path:
@@ -43,6 +43,8 @@ def _require_same(folder: RunFolder, plan: Plan, keys: Iterable[str], refusal: s
     changed = provenance.differences(summary.provenance, plan.provenance, keys)
     for name in sorted({*summary.designs, *plan.designs}):
         old, new = (json_data(each.designs.get(name, {})) for each in (summary, plan))
+        for design in (old, new):
+            design["seeds"] = sorted(design.get("seeds", ()))
         parts = (part for part in old | new if part not in _SHAPE_NO_EPISODE)
         if differing := [part for part in parts if old.get(part) != new.get(part)]:
             changed.append(f"design: {name} differs in {', '.join(differing)}")
@@ -76,6 +78,7 @@ class Store:
         self.arrivals: list[Record] = []
         self.reuse = Reuse(plan, root)
         self._is_stale = False
+        self._remedy = "give a git ref as the baseline" if baseline else "resume again"
         self._inputs: set[tuple[str, str]] = set()
         self._retried: list[Record] = []
         if baseline:
@@ -98,7 +101,7 @@ class Store:
                     f"{path} is not empty, and a run never overwrites: choose another "
                     "--simgate-dir, or add --simgate-resume to finish the run that is there"
                 )
-            self._start_files(plan)
+            self._start_files()
         except BaseException:
             self.release()
             raise
@@ -122,8 +125,8 @@ class Store:
         for unclaimed in set(folder.path.glob("traces/*/*.npz")) - kept:
             unclaimed.unlink()
 
-    def _start_files(self, plan: Plan) -> None:
-        inputs = dict.fromkeys([*self.reuse.inputs, *plan.inputs.items()])
+    def _start_files(self) -> None:
+        inputs = dict.fromkeys([*self.reuse.inputs, *self.reuse.known_inputs.items()])
         self._inputs.update(inputs)
         digests = (self.reuse.stored[case].digest for case in self.on_file)
         lines = [journal.input_lines(inputs), *map(journal.episode_line, digests)]
@@ -144,6 +147,7 @@ class Store:
     def note_inputs(self, inputs: Mapping[str, str]) -> None:
         if new := [each for each in inputs.items() if each not in self._inputs]:
             self._inputs.update(new)
+            self._run_the_rest_again(f"an episode now reads {new[0][0]}, which they did not")
             self._write(JOURNAL, journal.input_lines(new))
 
     def add(self, case: Case, outcome: StepOutcome) -> str | None:
@@ -166,8 +170,7 @@ class Store:
             if what := self.reuse.difference(record):
                 if self.reuse.is_past_mending(record):
                     return self._stop_as_stale(case, what)
-                self.reuse.give_up(f"{case} gave another {what} when run again")
-                self._retire(self.on_file.keys() - self.records.keys())
+                self._run_the_rest_again(f"{case} gave another {what} when run again")
             else:
                 self.reuse.confirmed += 1
                 if case in self.on_file:
@@ -178,6 +181,11 @@ class Store:
         self._append(record, outcome.get("trace"), outcome.get("called_a_server", False))
         return None
 
+    def _run_the_rest_again(self, why: str) -> None:
+        self.reuse.give_up(why)
+        if len(self.on_file) > len(self.records):
+            self._retire(self.on_file.keys() - self.records.keys())
+
     def _stop_as_stale(self, case: Case, what: str) -> str:
         self._is_stale = True
         self.reuse.give_up(f"{case} gave another {what} when run again")
@@ -186,8 +194,7 @@ class Store:
         self.records.clear()
         return (
             f"{case} was run again as an audit and did not give its stored {what}, so the stored "
-            "episodes are stale or do not repeat. None is kept: resume again, or give a git ref "
-            "as the baseline, to run them all"
+            f"episodes are stale or do not repeat. None is kept: {self._remedy}, to run them all"
         )
 
     def _retire(self, cases: Collection[Case]) -> None:
@@ -234,8 +241,8 @@ class Store:
         found, reuse = [], self.reuse
         if taken := reuse.taken.total():
             found.append(
-                f"REUSED: {counted(taken, 'stored episode')}, of which another {reuse.confirmed} "
-                "ran again and came out the same."
+                f"REUSED: {counted(taken, 'stored episode')}. Their known inputs are unchanged, "
+                f"and a sample of {reuse.confirmed} more ran again and came out the same."
             )
         for why, count in reuse.doubts.items():
             found.append(f"NOT REUSED: {counted(count, 'stored episode')}, since {why}.")

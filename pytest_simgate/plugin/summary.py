@@ -110,7 +110,9 @@ def _stage(ledger: Ledger, stage: StageDesign) -> StageEntry:
 
 def _cells(ledger: Ledger, stage: StageDesign) -> list[CellEntry]:
     halt = ledger.halt(stage.key)
-    needed = stage.seed_count if halt and halt.state == "stopped" else ledger.seed_count(stage.key)
+    of_stage = (
+        stage.seed_count if halt and halt.state == "stopped" else ledger.seed_count(stage.key)
+    )
     by_cell = defaultdict(list)
     for case in ledger.plan.designs[stage.experiment].cases(stage):
         if record := ledger.store.on_file.get(case):
@@ -118,6 +120,7 @@ def _cells(ledger: Ledger, stage: StageDesign) -> list[CellEntry]:
     cells = []
     for arm, tier in stage.cells:
         records = by_cell[arm, tier]
+        needed = ledger.stopped_cells.get((stage.experiment, arm, tier), of_stage)
         counted = [record for record in records if record.status == "ok"]
         cells.append(
             CellEntry(

@@ -54,9 +54,9 @@ class Watchdog:
             self._resources.enter_context(_exits_fail(self._stderr))
         return self._resources.enter_context(child.stdin)
 
-    def watch(self, case: Case, timeout_s: float | None) -> None:
+    def watch(self, name: str, case: Case | None, timeout_s: float | None) -> None:
         self._is_watching = True
-        self._pipe.write(f"{json.dumps([timeout_s, str(case), *case])}\n".encode())
+        self._pipe.write(f"{json.dumps([timeout_s, name, *(case or ())])}\n".encode())
 
     def rest(self) -> None:
         if self._is_watching:

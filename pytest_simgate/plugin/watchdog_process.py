@@ -36,14 +36,14 @@ def _main(pid: int, episodes: str, died: str) -> None:
         return
     timeout_s, name, *case = running
     cause = f"it ran past timeout_s, {timeout_s:g} s" if has_hung else _DIED
-    if episodes:
+    if episodes and case:
         record = dict(zip(("experiment", "seed", "arm", "tier"), case, strict=True))
         record |= {"status": "error", "metrics": {}, "error": f"{died}: {cause}"}
         with open(episodes, "a", encoding="utf-8") as file:  # noqa: PTH123
             file.write(f"{json.dumps(record)}\n")
     with suppress(OSError):
         remedy = " --simgate-resume runs the rest." * bool(episodes)
-        os.write(2, f"\nsimgate: {name}: {died}: {cause}.{remedy}\n".encode())
+        os.write(2, f"\nsimgate: {name} did not end: {cause}.{remedy}\n".encode())
     with suppress(ProcessLookupError):
         for ending in (signal.SIGVTALRM, signal.SIGKILL) if has_hung else ():
             os.kill(pid, ending)

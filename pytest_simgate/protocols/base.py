@@ -80,7 +80,7 @@ class TaskProtocol(Protocol):
         for metric in (each for each in metrics if each not in episode.metrics):
             remedy = "success=lambda simulator: ..." if metric == "success" else "metrics=..."
             raise SetupError(
-                f"{self.name} judges {metric}, and {self.task.name} reports only "
+                f"{self.name} judges {metric}, and {episode.task} reports only "
                 f"{', '.join(episode.metrics)}: give Task({remedy})"
             )
         return episode

@@ -1,7 +1,10 @@
-"""A grid of frames for the report."""
+"""The pictures that several protocols attach to the report."""
 
 from collections.abc import Mapping, Sequence
 
+import numpy as np
+
+from pytest_simgate import Estimate
 from pytest_simgate.rollout.observation import Array, as_uint8
 
 
@@ -18,3 +21,40 @@ def attach_frames(title: str, rows: Mapping[str, Sequence[Array]], columns: Sequ
             row[0].set_ylabel(name, fontsize=9)
             for axes, frame in zip(row, frames, strict=False):
                 axes.imshow(as_uint8(frame))
+
+
+def attach_forest(
+    title: str, rows: Mapping[str, tuple[Estimate, tuple[float, float] | None]], quantity: str
+) -> None:
+    """A row for each estimate, over the span that it must lie in, if it has one."""
+    from pytest_simgate.report.palette import BLUE, GREEN, GREY, VERMILION
+    from pytest_simgate.report.style import chart
+
+    with chart(title, size_in=(7.5, 1.3 + 0.32 * len(rows))) as axes:
+        spans = {row: span for row, (_, span) in enumerate(rows.values()) if span}
+        for row, (estimate, span) in enumerate(rows.values()):
+            is_inside = not span or span[0] <= estimate.low <= estimate.high <= span[1]
+            colour = BLUE if is_inside else VERMILION
+            axes.errorbar(
+                estimate.point, row, xerr=reach(estimate), fmt="o", color=colour, capsize=2
+            )
+        if spans:
+            axes.axvline(0, color=GREY, lw=1)
+            axes.update_datalim([(x, 0) for span in spans.values() for x in span if np.isfinite(x)])
+            axes.autoscale_view()
+        ends = axes.get_xlim()
+        for row, span in spans.items():
+            low, high = np.clip(span, *ends)
+            label = None if row else "within the margin"
+            axes.barh(row, high - low, 0.9, low, color=GREEN, alpha=0.15, label=label)
+        axes.set_yticks(range(len(rows)), list(rows))
+        axes.set(xlabel=f"{quantity}, with 95% intervals", xlim=ends, ylim=(len(rows) - 0.4, -0.6))
+        if spans:
+            axes.figure.legend(loc="outside upper right")
+
+
+def reach(estimate: Estimate | None) -> list[list[float]] | None:
+    """As matplotlib takes an error bar."""
+    if estimate is None or not np.isfinite([estimate.low, estimate.high]).all():
+        return None
+    return [[max(estimate.point - estimate.low, 0)], [max(estimate.high - estimate.point, 0)]]

@@ -6,14 +6,12 @@ from collections.abc import Sequence
 from pytest_simgate.report import palette
 from pytest_simgate.report.svg import Drawing, Scale
 from pytest_simgate.results.describe import interval_text
-from pytest_simgate.results.recipe import Recipe
+from pytest_simgate.results.recipe import NO_CHANGE, Recipe
 from pytest_simgate.results.summary import EstimateEntry
-
-_NO_CHANGE = {"difference": 0.0, "unpaired_difference": 0.0, "auroc_difference": 0.0, "ratio": 1.0}
 
 
 def quantity(recipe: Recipe) -> str:
-    metric, operation = recipe.columns[0].metric, recipe.operation
+    metric, operation = recipe.columns[0].metric, recipe.operation.removesuffix("_over_tiers")
     if operation in ("difference", "unpaired_difference", "ratio"):
         return f"{metric} {operation.replace('_', ' ')}"
     return metric if operation == "mean" else operation.replace("auroc", "AUROC").replace("_", " ")
@@ -64,7 +62,7 @@ def _draw_across(
 ) -> None:
     for low, high in _allowed_spans(estimate):
         _shade(drawing, scale(low), top, scale(high), bottom)
-    if (null := _NO_CHANGE.get(estimate.recipe.operation)) is not None:
+    if (null := NO_CHANGE.get(estimate.recipe.operation)) is not None:
         drawing.line(scale(null), top, scale(null), bottom, palette.GREY)
     for bound in _bounds(estimate):
         x = scale(bound)
@@ -95,7 +93,7 @@ def _bounds(estimate: EstimateEntry) -> list[float]:
 def _extent(estimates: Sequence[EstimateEntry]) -> list[float | None]:
     last = estimates[-1]
     ends = [end for each in estimates for end in (each.low, each.point, each.high)]
-    return [*ends, *_bounds(last), _NO_CHANGE.get(last.recipe.operation)]
+    return [*ends, *_bounds(last), NO_CHANGE.get(last.recipe.operation)]
 
 
 def _allowed_spans(estimate: EstimateEntry) -> list[tuple[float, float]]:

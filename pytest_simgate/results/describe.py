@@ -75,7 +75,7 @@ def explain_gate(gate: Measured, rerun: Rerun, designs: Mapping[str, Design]) ->
             suspects.append(cases[0])
     for estimate in gate.estimates:
         column = estimate.recipe.columns[0]
-        suspects.append(column.case(designs[column.experiment].seeds[0]))
+        suspects.append(column.case(designs[column.experiment].seed_order(column.tier)[0]))
     if suspects:
         lines.append(f"rerun one: {rerun_command(suspects[0], rerun, designs)}")
     return lines

@@ -2,12 +2,14 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from pytest_simgate.design.design import Case
-from pytest_simgate.results.recipe import Column, IntervalRecipe, Recipe
+from pytest_simgate.results.computing import compute, holds_at_every_look
+from pytest_simgate.results.pairing import distinct_episodes
+from pytest_simgate.results.recipe import OVER_TIERS, Column, IntervalRecipe, Recipe
 from pytest_simgate.results.summary import (
     CaseEntry,
     CheckEntry,
@@ -17,7 +19,7 @@ from pytest_simgate.results.summary import (
     Mover,
 )
 from pytest_simgate.results.table import Table
-from pytest_simgate.stats.estimate import Check, Estimate
+from pytest_simgate.stats.estimate import Check, Estimate, Outcome
 from pytest_simgate.stats.power import seeds_to_settle
 from pytest_simgate.stats.sequential import look_confidences
 
@@ -32,28 +34,42 @@ class Evidence:
     exact_checks: list[tuple[Check, ExactCheckEntry]] = field(default_factory=list)
     films: list[Case] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
-    experiments_read: set[str] = field(default_factory=set)
+    arms_read: set[tuple[str, str]] = field(default_factory=set)  # each with its experiment
+    read_raw_values: bool = False
+    wanted_arms: list[str] | None = None  # see Results.keep_running
     used_reason: bool = False
 
     def estimate(
         self, operation: str, columns: Sequence[Column], label: str, confidence: float
     ) -> Estimate:
         design = self.table.designs[columns[0].experiment]
-        at_this_look = confidence
+        at_this_look, is_provisional = confidence, False
         if design.sequential:
-            looks = design.looks
-            look = next(index for index, n in enumerate(looks) if n >= columns[0].seed_count)
-            at_this_look = look_confidences(looks, confidence)[look]
+            is_anytime = holds_at_every_look(self.table, operation, list(columns))
+            is_provisional = columns[0].is_cut and not is_anytime
+            # One that can hold only at the last look has spent nothing before it.
+            if is_anytime or is_provisional:
+                look = design.look_at(columns[0].seed_count)
+                at_this_look = look_confidences(
+                    design.looks, confidence, design.sequential.horizon
+                )[look]
         recipe = IntervalRecipe(operation, list(columns), at_this_look)
         for known, known_recipe in self.estimates:
             if known_recipe == recipe:
                 return known
-        interval = vars(self.table.compute(recipe))
+        interval = vars(replace(compute(self.table, recipe), is_provisional=is_provisional))
         estimate = Estimate(
             **interval, label=label, confidence=confidence, waives_checks=self.waives_checks
         )
         self.estimates.append((estimate, recipe))
-        if estimate.n < (seed_count := columns[0].seed_count):
+        if is_provisional:
+            self.notes.append(f"{label}: without bounds, no check holds before the last seed.")
+        counted = (
+            {each.tier: each for each in columns}.values()
+            if operation in OVER_TIERS
+            else columns[:1]
+        )
+        if estimate.n < (seed_count := sum(each.seed_count for each in counted)):
             self.notes.append(
                 f"{label}: {seed_count} seeds gave only {estimate.n} different episodes, and each "
                 "counts once. Does the task ignore its seed, or run out of starts?"
@@ -61,10 +77,19 @@ class Evidence:
         return estimate
 
     def exact_check(self, claim: str, breaking_seeds: Sequence[int], recipe: Recipe) -> Check:
-        check = Check(claim, "fails" if breaking_seeds else "holds", waived=self.waives_checks)
+        so_far: Outcome = "inconclusive" if recipe.columns[0].is_cut else "holds"
+        check = Check(claim, "fails" if breaking_seeds else so_far, waived=self.waives_checks)
+        records, values = self.table.records(first := recipe.columns[0]), self.table.values(first)
+        if (distinct := int(distinct_episodes([records], [values]).sum())) < len(records):
+            self.notes.append(
+                f"The {len(records)} seeds of {first.cell} gave only {distinct} different episodes."
+            )
         cases = [CaseEntry(*recipe.columns[0].case(seed)) for seed in breaking_seeds[:SEEDS_SHOWN]]
         self.exact_checks.append((check, ExactCheckEntry(claim, check.outcome, cases, recipe)))
         return check
+
+    def has_read(self, experiment: str) -> bool:
+        return any(name == experiment for name, _ in self.arms_read)
 
     @property
     def interval_checks(self) -> list[Check]:

@@ -109,7 +109,9 @@ class Forecast:
             )
             # Fewer seeds than the pilot had means that the gate asked for `first(n)`.
             columns.append(
-                column if column.seed_count < piloted else replace(column, seed_count=declared)
+                column
+                if column.seed_count < piloted
+                else replace(column, seed_count=declared, is_cut=False)
             )
         if estimate.recipe.operation in ("difference", "ratio"):
             paired = min(column.seed_count for column in columns)

@@ -120,9 +120,9 @@ def differences(
     return found
 
 
-def fingerprint(path: Path) -> str:
+def fingerprint(path: Path, max_hashed_bytes: int = MAX_HASHED_BYTES) -> str:
     stat = path.stat()
-    if stat.st_size > MAX_HASHED_BYTES:
+    if stat.st_size > max_hashed_bytes:
         return f"{stat.st_size} bytes at {stat.st_mtime_ns}"
     return file_sha256(path)[:16]
 

@@ -4,6 +4,15 @@ from dataclasses import dataclass
 
 from pytest_simgate.design.design import ONLY_LEVEL, Case
 
+OVER_TIERS = ("mean_over_tiers", "difference_over_tiers")
+NO_CHANGE = {
+    "difference": 0.0,
+    "unpaired_difference": 0.0,
+    "difference_over_tiers": 0.0,
+    "auroc_difference": 0.0,
+    "ratio": 1.0,
+}
+
 
 def cell_name(experiment: str, arm: str, tier: str) -> str:
     return "/".join(level for level in (tier, arm) if level != ONLY_LEVEL) or experiment
@@ -19,6 +28,7 @@ class Column:
     tier: str
     seed_count: int
     cluster_by: str | None = None
+    is_cut: bool = False  # short of the design's seeds, by a sequential rule
 
     @property
     def cell(self) -> str:

@@ -45,7 +45,8 @@ class Recordable(Protocol):
 class Recorder:
     """The `record` fixture: `record(success=True)`, and optionally `record.trace(...)`."""
 
-    def __init__(self) -> None:
+    def __init__(self, bounds: Mapping[str, tuple[float, float]] | None = None) -> None:
+        self._bounds = bounds or {}
         self.metrics: dict[str, Metric] = {}
         self.arrays: Trace | None = None
         self.task: str | None = None
@@ -66,6 +67,12 @@ class Recorder:
                 self._refuse(f"{name} is a {type(given).__name__}: record one bool, int or float")
             if not abs(value) <= sys.float_info.max:
                 self._refuse(f"{name} is {value!r:.30}: record only finite numbers")
+            low, high = self._bounds.get(name, (value, value))
+            if not low <= value <= high:
+                self._refuse(
+                    f"{name} is {value}, outside its bounds of {low:g} to {high:g}: widen them, "
+                    "or clip it if nothing beyond them matters"
+                )
             self.metrics[name] = value
 
     def trace(self, states: ArrayLike, actions: ArrayLike, **extra: ArrayLike) -> None:

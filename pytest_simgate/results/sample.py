@@ -1,6 +1,8 @@
 """One metric of one cell, and the estimates made from it."""
 
+from collections.abc import Sequence
 from dataclasses import replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -26,8 +28,27 @@ class Sample:
         self.column = column
         self._evidence = evidence
         self.seeds = evidence.table.seeds(column)
-        self.values: NDArray[Any] = evidence.table.values(column).copy()
-        evidence.experiments_read.add(column.experiment)
+        self._values = evidence.table.values(column)
+        evidence.arms_read.add((column.experiment, column.arm))
+
+    @cached_property
+    def values(self) -> NDArray[Any]:
+        self._evidence.read_raw_values |= self.column.is_cut
+        return self._values.copy()
+
+    @staticmethod
+    def aligned(samples: Sequence["Sample"]) -> list["Sample"]:
+        """Cells that a sequential rule stopped at different looks are cut to the earliest."""
+        shortest = min(samples, key=len).column
+        if not shortest.is_cut:
+            return list(samples)
+        count = shortest.seed_count
+        return [
+            each
+            if len(each) == count
+            else Sample(replace(each.column, seed_count=count, is_cut=True), each._evidence)
+            for each in samples
+        ]
 
     def __len__(self) -> int:
         return len(self.seeds)
@@ -42,18 +63,22 @@ class Sample:
         """The same sample over the first seeds of the design."""
         if seed_count < 1:
             raise DesignError(f"first({seed_count}) would be empty: ask for at least one seed")
-        return Sample(replace(self.column, seed_count=min(seed_count, len(self))), self._evidence)
+        if seed_count > len(self):
+            return self
+        return Sample(replace(self.column, seed_count=seed_count, is_cut=False), self._evidence)
 
     def mean(self, *, confidence: float = 0.95) -> Estimate:
         return self._estimate("mean", [], self.column.cell, confidence)
 
     def difference(self, other: "Sample", *, confidence: float = 0.95) -> Estimate:
         """The mean of this sample minus `other`."""
-        return self._estimate("difference", [other], self._versus("−", other), confidence)
+        ours, theirs = self.aligned([self, other])
+        return ours._estimate("difference", [theirs], ours._versus("−", theirs), confidence)
 
     def ratio(self, other: "Sample", *, confidence: float = 0.95) -> Estimate:
         """The mean of this sample over the mean of `other`."""
-        return self._estimate("ratio", [other], self._versus("÷", other), confidence)
+        ours, theirs = self.aligned([self, other])
+        return ours._estimate("ratio", [theirs], ours._versus("÷", theirs), confidence)
 
     def auroc(self, reference: "Sample", *, confidence: float = 0.95) -> Estimate:
         """The chance that one of these values exceeds one of `reference`. Not paired."""
@@ -70,20 +95,20 @@ class Sample:
         """Every seed has exactly the same value in both."""
         self._require_same_seeds(other)
         claim = f"{self.column.metric}: {self.column.cell} identical to {other.column.cell}"
-        return self._every_seed(claim, self.values == other.values, "identical_to", other)
+        return self._every_seed(claim, self._values == other._values, "identical_to", other)
 
     def all(self) -> Check:
         """Every seed recorded True."""
         self._require_bools()
         return self._every_seed(
-            f"{self.column.metric}: {self.column.cell} always", self.values, "all"
+            f"{self.column.metric}: {self.column.cell} always", self._values, "all"
         )
 
     def none(self) -> Check:
         """No seed recorded True."""
         self._require_bools()
         return self._every_seed(
-            f"{self.column.metric}: {self.column.cell} never", ~self.values, "none"
+            f"{self.column.metric}: {self.column.cell} never", ~self._values, "none"
         )
 
     def _estimate(
@@ -97,17 +122,21 @@ class Sample:
 
     def _versus(self, sign: str, other: "Sample") -> str:
         ours, theirs = self.column, other.column
-        if ours.experiment != theirs.experiment:
-            raise DesignError(
-                f"{ours.experiment} and {theirs.experiment} are different experiments, which are "
-                "never paired: make the two sides arms or tiers of one experiment"
-            )
-        self._require_same_seeds(other)
+        self.require_pairs_with(other)
         if ours.cell == theirs.cell:
             return f"{ours.cell} {sign} its {theirs.metric}"
         metric = "" if ours.metric == theirs.metric else f" {theirs.metric}"
         same_tier = ours.tier == theirs.tier and ours.arm != theirs.arm
         return f"{ours.cell} {sign} {theirs.arm if same_tier else theirs.cell}{metric}"
+
+    def require_pairs_with(self, other: "Sample") -> None:
+        ours, theirs = self.column.experiment, other.column.experiment
+        if ours != theirs:
+            raise DesignError(
+                f"{ours} and {theirs} are different experiments, which are never paired: "
+                "make the two sides arms or tiers of one experiment"
+            )
+        self._require_same_seeds(other)
 
     def _require_same_seeds(self, other: "Sample") -> None:
         if self.seeds != other.seeds:
@@ -117,7 +146,7 @@ class Sample:
             )
 
     def _require_bools(self) -> None:
-        if self.values.dtype != bool:
+        if self._values.dtype != bool:
             raise DesignError(f"{self.column.metric} is not a bool: read .values or use .mean()")
 
     def _every_seed(

@@ -49,6 +49,14 @@ class Verification:
         self.problems = seal.changes(run)
         self._attempt("the run", self._audit)
 
+    @property
+    def metrics_judged(self) -> set[tuple[str, str]]:
+        """Each with its experiment."""
+        judged = list(_judged(self.summary))
+        recipes = [each.recipe for _, _, checks in judged for each in checks]
+        recipes += (each.recipe for _, estimates, _ in judged for each in estimates)
+        return {(each.experiment, each.metric) for recipe in recipes for each in recipe.columns}
+
     def _attempt(self, what: str, check: Callable[..., Iterator[str]], *subject: Any) -> None:
         """A file that has been tampered with can be wrong in any way, and that is a finding."""
         try:

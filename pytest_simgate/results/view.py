@@ -1,21 +1,23 @@
 """The `results` fixture: what a gate, a stage's condition or a verdict may read."""
 
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import reduce
-from operator import or_
+from operator import and_, or_
 from typing import Any
 
 from pytest_simgate.design.design import Case, Design
 from pytest_simgate.design.experiment import Experiment, Stage
-from pytest_simgate.design.levels import format_seeds
+from pytest_simgate.design.levels import chosen_levels, format_seeds
 from pytest_simgate.errors import DesignError, hide_our_frames, unknown
 from pytest_simgate.results.evidence import Evidence
-from pytest_simgate.results.family import holm
+from pytest_simgate.results.family import Estimates, bonferroni, family_of, holm
+from pytest_simgate.results.looks import is_lost
 from pytest_simgate.results.recipe import Column
 from pytest_simgate.results.record import Metric
 from pytest_simgate.results.sample import Sample
 from pytest_simgate.results.table import Incomplete
+from pytest_simgate.results.tiers import ByTier
 from pytest_simgate.stats.estimate import Check, Estimate
 from pytest_simgate.stats.uncalled import methods_have_no_truth
 
@@ -34,6 +36,8 @@ class Results:
     failing_gates: Sequence[str]  # function names of the earlier gates that did not pass
     reason: str | None = None  # given with --simgate-reason for this gate
     gate_name: str = "GATE"  # as that option takes it
+    # The seeds that each cell had when a sequential rule stopped it, by experiment, arm and tier.
+    stopped_cells: Mapping[tuple[str, str, str], int] = field(default_factory=dict)
 
     @property
     def design(self) -> Design:
@@ -58,8 +62,17 @@ class Results:
     ) -> Sample:
         """One metric of one cell. Seeds with equal `cluster_by` metrics are resampled together."""
         arm, tier = self._cell(arm, tier)
-        column = Column(self.experiment, metric, arm, tier, self._seed_count(arm, tier), cluster_by)
+        count, design = self._seed_count(arm, tier), self.design
+        is_cut = design.sequential is not None and count < len(design.seeds)
+        column = Column(self.experiment, metric, arm, tier, count, cluster_by, is_cut)
         return Sample(column, self.evidence)
+
+    def by_tier(
+        self, metric: str, *, arm: str | None = None, tiers: Iterable[str] | None = None
+    ) -> ByTier:
+        """One metric of one arm in every tier, or in these, for a mean over tasks."""
+        chosen = chosen_levels("tier", tiers, self.design.tiers)
+        return ByTier({t: self.sample(metric, arm=arm, tier=t) for t in chosen}, self.evidence)
 
     def _seed_count(self, arm: str, tier: str) -> int:
         stage = self.design.stage_of(arm, tier)
@@ -70,7 +83,7 @@ class Results:
             )
         if not self.seed_counts[stage.key]:
             raise Incomplete(f"{arm} × {tier} is in stage {stage.name}, which did not run")
-        return self.seed_counts[stage.key]
+        return self.stopped_cells.get((self.experiment, arm, tier), self.seed_counts[stage.key])
 
     def traces(self, *, arm: str | None = None, tier: str | None = None) -> Sample:
         """Hashes of each seed's states and actions, for `identical_to`."""
@@ -99,22 +112,45 @@ class Results:
         label = f"{columns[0].metric}: payload of {columns[0].cell}"
         return self.evidence.estimate("dose_response", columns, label, confidence=0.95)
 
-    def each_excludes(self, estimates: Sequence[Estimate], value: float) -> list[Check]:
+    def each_excludes(self, estimates: Estimates, value: float) -> list[Check]:
         """`excludes(value)` for each of a family of estimates, corrected with Holm's method."""
         return holm(self.evidence, estimates, value)
 
-    def any_excludes(self, estimates: Sequence[Estimate], value: float) -> Check:
+    def any_excludes(self, estimates: Estimates, value: float) -> Check:
         """Whether at least one of the family excludes `value`, corrected with Holm's method."""
         return reduce(or_, self.each_excludes(estimates, value))
+
+    def all_at_least(self, estimates: Estimates, bound: float) -> Check:
+        """Whether every one is at least `bound`. Demanding all needs no correction."""
+        return reduce(and_, (each.at_least(bound) for each in family_of(self.evidence, estimates)))
+
+    def all_at_most(self, estimates: Estimates, bound: float) -> Check:
+        return reduce(and_, (each.at_most(bound) for each in family_of(self.evidence, estimates)))
+
+    def any_above(self, estimates: Estimates, value: float) -> Check:
+        """Whether at least one is shown to exceed `value`, corrected for asking several."""
+        return reduce(or_, (each.at_least(value) for each in bonferroni(self.evidence, estimates)))
+
+    def any_below(self, estimates: Estimates, value: float) -> Check:
+        return reduce(or_, (each.at_most(value) for each in bonferroni(self.evidence, estimates)))
+
+    def rules_out(self, check: Check) -> bool:
+        """Whether a gate that asserted this would be failed, and not merely inconclusive."""
+        return check.fails or is_lost(self.evidence, check)
+
+    def keep_running(self, arms: Iterable[str]) -> None:
+        """Under `Sequential(by_cell=True)`: this gate needs more seeds of these arms alone."""
+        self.evidence.wanted_arms = [self._cell(arm, self.design.tiers[0])[0] for arm in arms]
 
     def metrics(
         self, seed: int, *, arm: str | None = None, tier: str | None = None
     ) -> dict[str, Metric]:
         """All that one case recorded."""
         arm, tier = self._cell(arm, tier)
-        if seed not in (seeds := self.design.seeds[: self._seed_count(arm, tier)]):
+        if seed not in (seeds := self.design.seed_order(tier)[: self._seed_count(arm, tier)]):
             raise unknown("seed", seed, [format_seeds(seeds)])
-        self.evidence.experiments_read.add(self.experiment)
+        self.evidence.arms_read.add((self.experiment, arm))
+        self.evidence.read_raw_values |= self.design.sequential is not None
         return self.evidence.table.metrics(Case(self.experiment, seed, arm, tier))
 
     def ran(self, stage: Stage) -> bool:

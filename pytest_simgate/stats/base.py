@@ -6,6 +6,8 @@ from statistics import NormalDist
 
 from pytest_simgate.errors import DesignError
 
+Bounds = tuple[float, float]  # the lowest and highest value that a metric can take
+
 
 @dataclass(frozen=True)
 class Interval:
@@ -22,6 +24,7 @@ class Interval:
     method: str
     caveat: str = ""
     guard: tuple[float, float] | None = None  # slightly wider ends, which a check must clear too
+    is_provisional: bool = False  # from an early look, at which a check may fail but not hold
 
 
 def tail(confidence: float) -> float:

@@ -17,6 +17,10 @@ _WEAKEST_FIRST: tuple[Outcome, ...] = ("fails", "inconclusive", "holds")
 class Inconclusive(Exception):
     """The truth of a check was asked for, and the data do not settle it."""
 
+    def __init__(self, check: "Check") -> None:
+        super().__init__(check.claim)
+        self.check = check
+
 
 @dataclass(eq=False, repr=False)
 class Check:
@@ -45,8 +49,13 @@ class Check:
         __tracebackhide__ = True
         if self._consult() == "inconclusive" and not self.waived:
             self._end_gate()
-            raise Inconclusive(self.claim)
+            raise Inconclusive(self)
         return self.waived or self.holds
+
+    def __eq__(self, other: object) -> bool:
+        return bool(self) is other if isinstance(other, bool) else self is other
+
+    __hash__ = object.__hash__
 
     def __or__(self, other: "Check") -> "Check":
         outcome = max(self.outcome, other.outcome, key=_WEAKEST_FIRST.index)
@@ -61,7 +70,7 @@ class Check:
 
     def _joined(self, word: str, other: "Check", outcome: Outcome) -> "Check":
         claim = f"{self.claim}, {word} {other.claim}"
-        return Check(claim, outcome, parts=(self, other), waived=self.waived or other.waived)
+        return Check(claim, outcome, word, parts=(self, other), waived=self.waived or other.waived)
 
     def _consult(self) -> Outcome:
         for each in (self, *self.family):
@@ -87,7 +96,9 @@ def judge(kind: str, bounds: tuple[float, ...], interval: Interval) -> Outcome:
         least = -math.inf if kind == "at_most" else bounds[0]
         most = math.inf if kind == "at_least" else bounds[-1]
         holds, fails = least <= low and high <= most, high < least or low > most
-    return "holds" if holds else "fails" if fails else "inconclusive"
+    return (
+        "holds" if holds and not interval.is_provisional else "fails" if fails else "inconclusive"
+    )
 
 
 @methods_have_no_truth

@@ -2,6 +2,7 @@
 
 Arrays are paired by position and in ascending seed order. `clusters` labels each episode with
 what it shares with others (a task, a source episode); whole clusters are then resampled.
+With `bounds`, the interval allows for any value within them.
 """
 
 import math
@@ -11,8 +12,8 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from pytest_simgate.errors import DesignError
-from pytest_simgate.stats import proportions
-from pytest_simgate.stats.base import Interval
+from pytest_simgate.stats import bounded, proportions
+from pytest_simgate.stats.base import Bounds, Interval
 from pytest_simgate.stats.bootstrap import bootstrap, plausible_jump
 
 __all__ = ["Interval", "difference", "mean", "ratio"]
@@ -20,9 +21,15 @@ LARGEST_VALUE = 1e100
 
 
 def mean(
-    values: ArrayLike, *, confidence: float = 0.95, clusters: ArrayLike | None = None
+    values: ArrayLike,
+    *,
+    confidence: float = 0.95,
+    clusters: ArrayLike | None = None,
+    bounds: Bounds | None = None,
 ) -> Interval:
     (sample,), labels = checked([values], clusters)
+    if bounds:
+        return _bounded_mean(sample.astype(float), bounds, confidence, labels, null=None)
     if sample.dtype == bool and labels is None:
         counts = sample.sum(), len(sample), confidence
         low, high = map(float, proportions.rate_interval(*counts))
@@ -46,15 +53,19 @@ def difference(
     *,
     confidence: float = 0.95,
     clusters: ArrayLike | None = None,
+    bounds: Bounds | None = None,
 ) -> Interval:
     """The mean of `values - baseline`. The p-value is for a difference of 0."""
     (sample, base), labels = checked([values, baseline], clusters)
     n, successes = len(sample), sample.dtype == base.dtype == bool
+    if bounds:
+        changes = sample.astype(float) - base
+        return _bounded_mean(changes, of_differences(bounds), confidence, labels, null=0.0)
     if successes and labels is None:
         wins, losses = int(np.sum(sample & ~base)), int(np.sum(base & ~sample))
-        low, high = proportions.tango(wins, losses, n, confidence)
+        low, high = proportions.tango_ends(wins, losses, n, confidence)
         p_value = proportions.mcnemar_p(wins, losses)
-        return Interval((wins - losses) / n, float(low), float(high), n, p_value, "Tango")
+        return Interval((wins - losses) / n, low, high, n, p_value, "Tango")
     interval = bootstrap(
         sample.astype(float) - base,
         None,
@@ -72,10 +83,13 @@ def ratio(
     *,
     confidence: float = 0.95,
     clusters: ArrayLike | None = None,
+    bounds: Bounds | None = None,
 ) -> Interval:
     """`mean(values) / mean(baseline)`. The p-value is for a ratio of 1."""
     (sample, base), labels = checked([values, baseline], clusters)
     n, successes = len(sample), sample.dtype == base.dtype == bool
+    if bounds and bounds[0] >= 0 and labels is None:
+        return bounded.ratio(sample.astype(float), base.astype(float), bounds, confidence)
     point = float(sample.sum(dtype=float) / base.sum(dtype=float)) if base.sum() else math.nan
     if successes and labels is None:
         wins, losses = int(np.sum(sample & ~base)), int(np.sum(base & ~sample))
@@ -97,6 +111,22 @@ def ratio(
         clusters=labels,
     )
     return _clipped(interval, 0, math.inf) if successes else interval
+
+
+def of_differences(bounds: Bounds) -> Bounds:
+    return bounds[0] - bounds[1], bounds[1] - bounds[0]
+
+
+def _bounded_mean(
+    values: NDArray, bounds: Bounds, confidence: float, clusters: NDArray | None, null: float | None
+) -> Interval:
+    if clusters is None:
+        return bounded.mean(values, bounds, confidence, null=null)
+    index = np.unique(clusters, return_inverse=True)[1]
+    sizes = np.bincount(index)
+    means, weights = np.bincount(index, values) / sizes, sizes / sizes.max()
+    interval = bounded.mean(means, bounds, confidence, weights=weights, null=null)
+    return replace(interval, n=len(values), method=f"cluster {interval.method}")
 
 
 def checked(

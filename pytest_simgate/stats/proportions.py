@@ -1,6 +1,7 @@
 """Score intervals for successes. Counts may be arrays, so that whole designs can be enumerated."""
 
 from collections.abc import Callable
+from functools import lru_cache
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -72,6 +73,13 @@ def tango(wins: ArrayLike, losses: ArrayLike, n: int, confidence: float) -> tupl
     """`wins` pairs succeeded only under the treatment, `losses` only under the baseline."""
     low = _difference_floor(wins, losses, n, confidence)
     return low, -_difference_floor(losses, wins, n, confidence)
+
+
+@lru_cache(maxsize=1 << 16)
+def tango_ends(wins: float, losses: float, n: int, confidence: float) -> tuple[float, float]:
+    """Of one table. Gates and looks ask for the same ones again and again."""
+    floors = _difference_floor(np.array([wins, losses]), np.array([losses, wins]), n, confidence)
+    return float(floors[0]), -float(floors[1])
 
 
 def nam_blackwelder(

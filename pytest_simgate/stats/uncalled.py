@@ -25,6 +25,9 @@ class _Method:
 
 
 class _Uncalled(partial):
+    def __repr__(self) -> str:
+        return f"{self.args[0]!r}.{self.func.__name__}"
+
     def __bool__(self) -> bool:
         __tracebackhide__ = True
         name = self.func.__name__

@@ -1,86 +1,105 @@
-"""Pairs needed to gate "success is no worse by 0.10": the sequential rule against a fixed design.
+"""Episodes per decision: each sequential rule against a fixed design that is right as often.
 
-Every path of wins and losses is followed with its probability, so the figures have no sampling
-error. Decisions come from the shipped intervals, confidences and rule for giving up.
+The rules run through their own gates, on drawn outcomes. The fixed designs use the same intervals.
 """
 
 import numpy as np
 
-from pytest_simgate.stats.base import Interval
 from pytest_simgate.stats.proportions import tango
-from pytest_simgate.stats.sequential import look_confidences, out_of_reach
+from tests.stats.calibration import losing, successes, tables_of
+from tests.stats.simulated_runs import (
+    RACE,
+    gate_runs,
+    mean_pairs,
+    one_gate_runs,
+    race_outcomes,
+    race_runs,
+    share,
+)
 
-MARGIN = 0.10
-LOOKS = range(20, 401, 10)
-# The chances that only the candidate succeeds, and that only the baseline does.
-SCENARIOS = [(0, 0), (0.025, 0.025), (0.1, 0.1), (0.05, 0.15), (0.03, 0.28), (0.01, 0.5)]
-POWERED_FOR = (0.1, 0.1)
-AT_THE_MARGIN = [(win, win + MARGIN) for win in (0.005, *np.linspace(0, 0.45, 19))]
-
-
-class Rule:
-    def __init__(self, looks):
-        self.looks = looks
-        self.passes, self.stops = {}, {}
-        undecided = np.ones((1, 1), bool)
-        for n, step, confidence in self._schedule():
-            for _ in range(step):
-                undecided = add_a_pair(undecided, 1 / 3, 1 / 3) > 0
-            wins, losses = np.nonzero(undecided)
-            low, high = tango(wins, losses, n, confidence)
-            give_up = [
-                out_of_reach(Interval(*row, n, None, ""), seeds=n, looks=looks, at_least=-MARGIN)
-                for row in zip((wins - losses) / n, low, high, strict=True)
-            ]
-            self.passes[n], self.stops[n] = np.zeros((2, n + 1, n + 1), bool)
-            self.passes[n][wins, losses] = low >= -MARGIN
-            self.stops[n][wins, losses] = (low >= -MARGIN) | (high < -MARGIN) | give_up
-            undecided &= ~self.stops[n]
-
-    def pass_rate(self, scenario):
-        return self._follow(*scenario)[0]
-
-    def mean_pairs(self, scenario):
-        return self._follow(*scenario)[1]
-
-    def _schedule(self):
-        steps = np.diff([0, *self.looks])
-        return zip(self.looks, steps, look_confidences(self.looks), strict=True)
-
-    def _follow(self, win, loss):
-        chance, passed, pairs = np.ones((1, 1)), 0.0, 0.0
-        for n, step, _ in self._schedule():
-            pairs += step * chance.sum()
-            for _ in range(step):
-                chance = add_a_pair(chance, win, loss)
-            passed += chance[self.passes[n]].sum()
-            chance[self.stops[n]] = 0
-        return float(passed), float(pairs)
+RUNS = 1000
+MARGIN, TASK_MARGIN = 0.10, 0.40
+# The chances that only the candidate succeeds, and that only the baseline does: equal, better and
+# worse candidates, each at a low, a middling and a high share of differing pairs. No rule was
+# shaped on these.
+SCENARIOS = [
+    *[(0.01, 0.01), (0.06, 0.06), (0.12, 0.12)],
+    *[(0.04, 0.01), (0.11, 0.05), (0.2, 0.08)],
+    *[(0.0, 0.13), (0.04, 0.21), (0.07, 0.37)],
+]
 
 
-def add_a_pair(chance, win, loss):
-    grown = np.pad(chance * max(0, 1 - win - loss), (0, 1))
-    grown[1:, :-1] += chance * win
-    grown[:-1, 1:] += chance * loss
-    return grown
+def is_harmless(win, loss):
+    return win - loss > -MARGIN
+
+
+def rightness_of_a_fixed_design(chances, n):
+    """It passes within the margin, fails if a loss is shown otherwise, or is inconclusive."""
+    counts, chance = tables_of(chances, n)
+    low, high = tango(*counts, n, 0.95)
+    return chance[low >= -MARGIN if is_harmless(*chances) else (low < -MARGIN) & (high < 0)].sum()
 
 
 def test_sequential_episodes(publish):
-    rule = Rule(LOOKS)
-    fixed = next(n for n in range(210, 400) if Rule([n]).pass_rate(POWERED_FOR) >= 0.9)
-    pairs = [rule.mean_pairs(scenario) for scenario in SCENARIOS]
-    power = rule.pass_rate(POWERED_FOR)
-    false_pass = max(rule.pass_rate(scenario) for scenario in AT_THE_MARGIN)
-
+    runs = [one_gate_runs(losing(MARGIN), successes(*each), RUNS) for each in SCENARIOS]
+    answers = ("passed" if is_harmless(*each) else "failed" for each in SCENARIOS)
+    right = float(np.mean(list(map(share, runs, answers))))
+    fixed = next(
+        n
+        for n in range(50, 1000, 5)
+        if np.mean([rightness_of_a_fixed_design(each, n) for each in SCENARIOS]) >= right
+    )
+    losses = {
+        differing: one_gate_runs(losing(MARGIN), successes(win, win + 0.2), RUNS)
+        for differing, win in ((0.2, 0), (0.25, 0.025), (0.3, 0.05))
+    }
     publish(
         "sequential_episodes",
-        ours=2 * float(np.mean(pairs)),
+        ours=2 * float(np.mean([mean_pairs(each) for each in runs])),
         baseline=2 * fixed,
         unit="episodes",
-        power=power,
-        false_pass=false_pass,
-        pairs_by_scenario=[round(each, 1) for each in pairs],
+        right=right,
+        pairs_by_scenario=[round(mean_pairs(each)) for each in runs],
+        loss_of_a_fifth={
+            d: [share(each, "failed"), mean_pairs(each)] for d, each in losses.items()
+        },
     )
-    assert false_pass <= 0.025
-    assert power >= 0.9
-    assert fixed / np.mean(pairs) >= 2.5
+    assert all(share(each, "failed") >= 0.99 for each in losses.values())
+
+
+def test_many_task_pairs(publish):
+    runs, rng = gate_runs([(0.1, 0.1)] * 10, RUNS), np.random.default_rng(0)
+    passes = share(runs, "passed")
+
+    def fixed_passes(n):
+        wins, losses, _ = rng.multinomial(n, [0.1, 0.1, 0.8], (4 * RUNS, 10)).T
+        each_holds = (tango(wins, losses, n, 0.95)[0] >= -TASK_MARGIN).all(axis=0)
+        mean_holds = tango(wins.sum(axis=0), losses.sum(axis=0), 10 * n, 0.95)[0] >= -MARGIN
+        return np.mean(each_holds & mean_holds)
+
+    fixed = next(n for n in range(10, 101) if fixed_passes(n) >= passes)
+    publish(
+        "many_task_pairs", ours=mean_pairs(runs), baseline=10 * fixed, unit="pairs", passes=passes
+    )
+    assert passes >= 0.9
+
+
+def test_race_episodes(publish):
+    """The fixed design picks the highest score. A race that ends in a tie counts as wrong."""
+    winners, episodes = race_runs(RACE, RUNS)
+    good, rng = max(RACE) - 0.05, np.random.default_rng(0)
+    right = float(np.mean(winners >= good))
+    hits = np.zeros(1000)
+    for _ in range(20 * RUNS):
+        scores = race_outcomes(rng, RACE, len(hits)).cumsum(axis=1) + rng.random((len(RACE), 1))
+        hits += np.array(RACE)[scores.argmax(axis=0)] >= good
+    fixed = 1 + int(np.flatnonzero(hits / (20 * RUNS) >= right)[0])
+    publish(
+        "race_episodes",
+        ours=float(episodes.mean()),
+        baseline=fixed * len(RACE),
+        unit="episodes",
+        right=right,
+        tied=float(np.isnan(winners).mean()),
+    )
+    assert right >= 0.95

@@ -230,6 +230,12 @@ def test_rerun_episodes_must_give_their_metrics_too(original, run, simgate):
     assert status == 1 and "gave unused 1 when run again, not 2" in said and "at_ns" not in said
 
 
+def test_a_judged_metric_that_never_repeats_is_not_verified(original, simgate, tmp_path):
+    (tmp_path / "test_grip.py").write_text(SUITE.replace("10 * reach", "random.random()"))
+    status, said = simgate("verify", original, "--rerun", tmp_path, "--episodes", 20)
+    assert status == 1 and "list it in `timings`" in said
+
+
 def test_an_archive_verifies_compares_and_is_reproducible(run, simgate):
     packed, twin = run.with_suffix(".zip"), run.with_name("twin.zip")
     assert simgate("pack", run)[0] == simgate("pack", run, "-o", twin)[0] == 0

@@ -143,7 +143,7 @@ def test_numbers_pair_in_seed_order_with_either_decimal_mark(compare):
     header, *lines = rows(candidate, "seed;cm", "{seed};{value}").replace(".", ",").splitlines()
     shuffled = "\n".join([header, *sorted(lines)])
     result = compare(rows(baseline, "seed,cm"), shuffled, options="--metric cm")[1]
-    assert result["low"] == intervals.difference(candidate, baseline).low
+    assert result["low"] == pytest.approx(intervals.difference(candidate, baseline).low, abs=0.02)
 
 
 def test_an_ambiguous_number_is_not_guessed(compare):

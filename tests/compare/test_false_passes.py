@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+from pytest_simgate.cli import main
 from pytest_simgate.compare.contrast import contrast
 from pytest_simgate.compare.options import Options
 from pytest_simgate.compare.samples import Samples, TaskSample, read_samples
@@ -215,3 +216,35 @@ class TestRepeatedStarts:
             result = contrast(samples, margin=0.05, lower_is_better=False, confidence=0.95)
             passes += result.gate.outcome == "holds"
         assert passes <= 5
+
+
+class TestByTask:
+    @staticmethod
+    def counts(tmp_path, old, new):
+        rows = [
+            f"{policy},{task},{successes},{trials}"
+            for policy, side in (("baseline", old), ("candidate", new))
+            for task, (successes, trials) in zip("abc", side, strict=True)
+        ]
+        (path := tmp_path / "counts.csv").write_text(
+            "\n".join(["policy,task,successes,trials", *rows])
+        )
+        return ["compare", str(path), "--margin=0.1"]
+
+    def test_one_task_that_collapses_is_named_under_a_better_mean(self, tmp_path, capsys):
+        command = self.counts(tmp_path, [(42, 50), (5, 50), (5, 50)], [(0, 50), (45, 50), (45, 50)])
+        assert main([*command, f"--report={tmp_path}"]) == 1
+        assert "FAILED: the candidate is worse by more than the task margin of 0.4 on a." in (
+            capsys.readouterr().out
+        )
+        assert "task margin of 0.4 on a" in (tmp_path / "report.html").read_text()
+        assert main([*command, "--task-margin=inf"]) == 0
+
+    def test_more_trials_of_the_easy_task_buy_nothing(self, tmp_path):
+        old, new = [(95, 100), (300, 1000), (300, 1000)], [(8000, 10000), (15, 100), (15, 100)]
+        assert main(self.counts(tmp_path, old, new)) == 1
+
+    def test_two_policies_at_the_floor_do_not_pass(self, tmp_path, capsys):
+        assert main(self.counts(tmp_path, [(0, 50)] * 3, [(0, 50)] * 3)) == 1
+        assert "anything would pass" in capsys.readouterr().out
+        assert main(self.counts(tmp_path, [(0, 50)] * 3, [(30, 50)] * 3)) == 0

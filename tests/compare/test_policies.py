@@ -60,7 +60,7 @@ def test_more_than_two_are_listed_best_first(compare, scores, sources, options, 
 
 
 def test_each_is_printed_with_its_interval(printed):
-    assert printed(trials(a=1, b=4, c=2))[1].startswith("b  100.0% [51.0%, 100.0%]  4/4")
+    assert printed(trials(a=1, b=4, c=2))[1].startswith("b  rank 1 to 3  100.0% [51.0%, 100")
 
 
 def test_a_gate_needs_two_of_them_chosen(refusal, scores):

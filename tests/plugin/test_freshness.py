@@ -89,6 +89,23 @@ def test_a_file_that_episodes_read_must_be_unchanged(
     assert len((done.folder / "replaced.jsonl").read_text().splitlines()) == 40
 
 
+@pytest.mark.parametrize(
+    ("gain", "file"),
+    [
+        ("import glob; return int(open(max(glob.glob('w/*'))).read())", "w/2.txt"),
+        ("return os.path.getsize('w/model.safetensors')", "w/model.safetensors"),  # as if native
+    ],
+)
+def test_a_newer_checkpoint_or_one_that_native_code_opens_is_noticed(
+    run, resume, pytester, gain, file
+):
+    folder = pytester.mkdir("w")
+    (folder / ("1.txt" if "glob" in gain else "model.safetensors")).write_text("1")
+    first = run(suite(gain=gain))
+    (pytester.path / file).write_text("22")
+    assert (first.exit, resume(first).gates) == (0, {"test_gate": "failed"})
+
+
 def test_a_suite_s_own_option_must_be_unchanged_and_is_not_stored(run, resume, pytester):
     pytester.makeconftest("def pytest_addoption(parser): parser.addoption('--gain')")
     first = run(suite(gain="return len(request.config.option.gain) - 5"), "--gain=secret")
@@ -108,7 +125,7 @@ def test_episodes_that_called_a_server_run_again(run, resume):
         threading.Thread(target=server.serve_forever, args=[0.01]).start()
         try:
             connect = f"with socket.create_connection({server.server_address}) as link:"
-            first = run(suite(gain=f"{connect} yield int(link.recv(1))"))
+            first = run(suite(gain=f"{connect} return int(link.recv(1))"))
             served.gain = b"2"
             assert (first.exit, resume(first).gates) == (0, {"test_gate": "failed"})
         finally:

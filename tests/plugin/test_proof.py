@@ -39,9 +39,13 @@ def with_gate(body):
         ("assert s.mean().at_least(0)\nassert s.mean().at_least", "until called"),
         ("assert s.values.all", "can never fail"),
         ("assert (each > 5 for each in s.values)", "can never fail"),
+        ("assert numpy.all(s.all() for _ in [1])", "can never fail"),
+        ("assert len(s), s.mean().at_least(0.99)", "can never fail"),
+        ("s.all().holds\nassert len(s)", "can never fail"),
+        ("try:\n    assert s.all()\nexcept AssertionError:\n    pass", "asserted nothing"),
         ("for _ in []:\n    assert s.all()", "asserted nothing"),
         ("for _ in []: assert s.all()", "asserted nothing"),
-        ("assert all(s.all() for _ in [])", "asserted nothing"),
+        ("assert all(s.all() for n in range(5) if n > 9)", "asserted nothing"),
         ("assert all([s.all() for _ in []])", "asserted nothing"),
         ("print(s.mean().point)", "asserted nothing"),
         ("if len(s) < 100:\n    return\nassert s.all()", "asserted nothing"),
@@ -61,6 +65,7 @@ def test_a_gate_that_could_not_have_failed_is_incomplete(run, body, message):
     [
         "assert s.values.any()",
         "assert not s.all()",
+        "assert s.mean().at_least(0.5) == True",
         "for _ in [1]: assert len(s)",
         "assert all(len(s) for _ in [1])",
         "assert all([len(s) for _ in [1]])",
@@ -171,6 +176,33 @@ def test_a_gate_in_a_file_that_was_left_out_is_missed(split, pytester, first_lin
     pytester.makepyfile(test_more=MORE.format(first_line=first_line))
     done = split(*arguments)
     assert (done.exit, done.gates["test_more"]) == (1, "incomplete")
+
+
+@pytest.mark.parametrize(
+    "declaration",
+    [
+        "from design import safety\n@safety\ndef test_more(results): assert True",
+        "from design import Checks\nclass TestStrict(Checks): pass",
+    ],
+)
+def test_a_gate_is_missed_however_it_was_declared(split, pytester, declaration):
+    helpers = """
+def safety(function):
+    return first.gate(function)
+
+class Checks:
+    @first.gate
+    def test_inherited(self, results):
+        assert results.sample("fell").none()
+"""
+    classes = "from design import Checks\nclass TestOne(Checks): pass\nclass TestTwo(Checks): pass"
+    pytester.makepyfile(design=DESIGN + helpers, test_classes=classes, test_more=declaration)
+    assert (split().exit, split("--ignore=test_more.py").exit) == (0, 1)
+    assert split("test_first.py", "test_more.py", "test_classes.py::TestOne").exit == 1
+
+
+def test_an_arm_that_nothing_read_is_named(run):
+    assert "NOT JUDGED: no gate or verdict read e/b" in run(EPISODES + SOUND_GATE).output
 
 
 def test_another_experiment_may_be_left_out_unless_registered_with_it(split, pytester, in_ci):

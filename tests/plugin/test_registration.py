@@ -110,6 +110,65 @@ def test_gate(results, margin):
 }
 
 
+INDIRECT = {
+    "limits.py": "LOW = 0.61\nclass Base:\n    base = 0.62\n"
+    "class Policy:\n    name = 'p'\n    gain = 7",
+    "whole.py": "anything = 0.63\nPLACE = __file__",
+    "limits.json": "0.64",
+    "pytest.ini": "[pytest]\npythonpath = .",
+    "conftest.py": """
+import pytest
+def pytest_addoption(parser):
+    parser.addoption("--low", default=0.65)
+def pytest_generate_tests(metafunc):
+    if "bound" in metafunc.fixturenames:
+        metafunc.parametrize("bound", [0.66], ids=["only"])
+@pytest.fixture
+def late():
+    return 0.67
+""",
+    "suite/test_it.py": """
+import json, limits, whole, pytest_simgate as simgate
+from whole import PLACE
+exp = simgate.Experiment("e", range(30))
+
+class TestIt(limits.Base):
+    low = limits.LOW
+
+    @exp.episodes
+    def test_episode(self, case, record):
+        record(success=limits.Policy.gain > 0)
+
+    @exp.gate
+    def test_gate(self, results, request, bound):
+        results.note(limits.Policy.name)
+        lows = [self.low, self.base, getattr(whole, "anything"), json.load(open("limits.json"))]
+        lows += [request.config.getoption("--low"), bound, request.getfixturevalue("late")]
+        assert results.sample("success").mean().at_least(max(lows))
+""",
+}
+
+
+def test_a_threshold_is_frozen_however_it_reaches_its_gate(run, pytester, monkeypatch):
+    def checkout(old="", new=""):
+        """Each in a folder of its own, as registering and running often are."""
+        monkeypatch.chdir(root := pytester.mkdir(f"checkout{old}"))
+        for name, text in (INDIRECT | registration).items():
+            (path := root / name).parent.mkdir(exist_ok=True)
+            path.write_text(text if name in registration else text.replace(old, new))
+        return root
+
+    registration = {}
+    root = checkout()
+    subprocess.run([sys.executable, "-m", "pytest_simgate.cli", "register", "suite"], check=True)
+    registration["suite/registration.json"] = (root / "suite/registration.json").read_text()
+    for old in ("0.61", "0.62", "0.63", "0.64", "0.65", "0.66", "0.67"):
+        checkout(old, "0.1")
+        assert (run(None, "suite").exit, old) == (4, old)
+    (checkout("gain = 7", "gain = 8") / "suite/run.log").touch()
+    assert run(None, "suite").exit == 0
+
+
 def test_what_judges_is_frozen_wherever_it_lives_and_what_is_judged_is_not(run, pytester):
     def write(old="", new=""):
         for name, text in OUTSIDE.items():

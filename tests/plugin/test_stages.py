@@ -86,10 +86,44 @@ def test_a_sequential_experiment_stops_once_decided(run, cap, lose_every, status
     assert (cell["not_needed"], cell["missing"]) == (cap - seeds, 0)
 
 
-def test_a_candidate_at_the_margin_is_given_up_on_and_blocks(run):
-    done = run(SEQUENTIAL.format(cap=400, lose_every=10))
-    assert (done.exit, done.gates["test_gate[0.1]"]) == (1, "inconclusive")
-    assert len(done.records) < 800
+def test_a_loss_that_is_shown_and_cannot_meet_the_margin_fails(run):
+    source = SEQUENTIAL.format(cap=400, lose_every=10)
+    done = run(source)
+    assert (done.exit, done.gates["test_gate[0.1]"]) == (1, "failed")
+    assert len(done.records) < 800 and "for the worse is shown" in done.output
+    # It is not shown to exceed the margin, so that must not pass either.
+    assert run(source.replace("assert b", "assert not b")).exit == 1
+
+
+@pytest.mark.parametrize(
+    "check",
+    [
+        'results.sample("fell", arm="b").none()',
+        'results.sample("fell", arm="b").identical_to(results.sample("fell", arm="a"))',
+        'not results.sample("fell", arm="b").values.any()',
+        'not any(results.metrics(s, arm="b")["fell"] for s in exp.seeds)',
+    ],
+)
+def test_an_early_stop_never_cuts_an_exact_gate_short(run, check):
+    source = SEQUENTIAL.format(cap=120, lose_every=1).replace(
+        "    record(", '    record(fell=case == ("s", LAST, "b", "default"))\n    record('
+    )
+    source += f"\n@exp.gate\ndef test_exact(results):\n    assert {check}\nLAST = "
+    assert run(source + "exp.design().seeds[-1]").gates["test_exact"] == "failed"
+    sound = run(source + "None")
+    assert (sound.exit, len(sound.records)) == (0, 240)
+
+
+@pytest.mark.parametrize(("bounds", "stops_early"), [("{'cm': (0, 10)}", True), ("{}", False)])
+def test_a_float_passes_early_only_within_declared_bounds(run, bounds, stops_early):
+    source = SEQUENTIAL.format(cap=100, lose_every=1).replace("-margin", "-2")
+    source = source.replace("Sequential()", f"Sequential(), bounds={bounds}")
+    source = source.replace('"success"', '"cm"').replace(
+        "record(", "record(cm=9 + case.seed / 99, "
+    )
+    done = run(source)
+    assert (done.exit, len(done.records) < 200) == (0, stops_early)
+    assert ("outside its bounds" in run(source.replace("cm=9", "cm=9.5")).output) == stops_early
 
 
 def test_a_look_is_wider_than_a_fixed_design_on_the_same_seeds(run):

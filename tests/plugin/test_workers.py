@@ -6,7 +6,8 @@ MIXED = """
 import allure
 first = simgate.Experiment("first", range(12), arms=["copy", "lead"], follows={"copy": "lead"})
 second = simgate.Experiment(
-    "second", range(200), arms=["a", "b"], after=[first], sequential=simgate.Sequential()
+    "second", range(200), arms=["a", "b"], after=[first], sequential=simgate.Sequential(),
+    bounds={"progress_cm": (0, 3)},
 )
 
 @first.episodes
@@ -24,7 +25,7 @@ def test_copied(results):
 
 @second.episodes
 def test_second(case, record):
-    record(progress_cm=random.Random(str(case)).gauss(0, 1))
+    record(progress_cm=random.Random(str(case)).uniform(0, 3))
 
 @second.gate
 def test_close(results):

@@ -18,7 +18,8 @@ class Strip(gym.Env):
 
     def reset(self, *, seed=None, options=None):
         super().reset(seed=seed)
-        self.tick, self.at, self.goal = 0, 0.0, int(self.np_random.integers(4, 16))
+        self.tick, self.goal = 0, int(self.np_random.integers(4, 16))
+        self.at = self.np_random.random()  # or there would be only twelve episodes
         return self._observation(), {}
 
     def step(self, action):

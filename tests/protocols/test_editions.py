@@ -16,6 +16,8 @@ TASK = simgate.Task("Unbuilt-v0")
 DECLARED = {
     "wrist_screen": lambda: simgate.wrist_screen(TASK, policies={"p": "m:f"}),
     "preflight": lambda: simgate.preflight(TASK),
+    "policy_gate": lambda: simgate.policy_gate(TASK, baseline="m:f", candidate="m:f"),
+    "best_policy": lambda: simgate.best_policy(TASK, policies={"a": "m:f", "b": "m:f"}),
     **{
         name: lambda name=name: getattr(simgate, name)(TASK, policy="m:f")
         for name in (
@@ -43,7 +45,9 @@ def test_a_change_to_what_judges_is_a_decision(name):
         for cell in test.__closure__
         if test.simgate_roles[0].kind != "case" and callable(cell.cell_contents)
     ]
-    code = JudgingCode(judges, Path(__file__), lambda file: file.startswith(str(FOLDER))).found
+    reader = JudgingCode(Path(__file__), lambda file: file.startswith(str(FOLDER)))
+    reader.add(judges)
+    code = reader.found
     # Pythons differ in the brackets and quotes with which they write source back.
     text = "".join(each for each in "".join(sorted(code.values())) if each not in "()'\"")
     found = [protocol.edition, hashlib.sha256(text.encode()).hexdigest()[:12]]

@@ -1,6 +1,6 @@
 """Measures how often each interval misses, and rewrites the tables of docs/statistics.md.
 
-    python tests/stats/calibration.py [rates_table ...]
+    python -m tests.stats.calibration [rates_table ...]
 
 Successes are enumerated exactly. The rest is simulated from fixed seeds. An interval with a caveat
 can pass no check, so it never counts as a miss.
@@ -16,8 +16,16 @@ import numpy as np
 from scipy import special, stats
 
 from pytest_simgate.stats import bootstrap, intervals, proportions, ranks
-from pytest_simgate.stats.sequential import look_confidences
 from pytest_simgate.stats.unpaired import square_and_add
+from tests.stats.simulated_runs import (
+    RACE,
+    gate_runs,
+    mean_pairs,
+    one_gate_runs,
+    paired,
+    race_runs,
+    share,
+)
 
 PAGE = Path(__file__).parents[2] / "docs" / "statistics.md"
 SIZES = (10, 20, 50, 100, 500)
@@ -165,21 +173,6 @@ def float_misses(case, n, replicates=REPLICATES):
         return simulated_misses(lambda rng: missed(estimate(*draw(rng, n)), truth), replicates)
 
 
-def sequential_misses(draw, truth):
-    looks = range(20, 201, 20)
-
-    def trial(rng):
-        values = draw(rng, looks[-1])[0]
-        at_each_look = [
-            missed(intervals.mean(values[:n], confidence=confidence), truth)
-            for n, confidence in zip(looks, look_confidences(looks), strict=True)
-        ]
-        return np.any(at_each_look, axis=0)
-
-    with mock.patch.object(bootstrap, "_resampled", quickly_resampled):
-        return simulated_misses(trial, REPLICATES // 2)
-
-
 def frames(rng, episodes, shift=0.0):
     """Four scores per episode, with variance 1, half of which the episode's frames share."""
     shared = np.repeat(rng.normal(size=episodes), 4)
@@ -299,9 +292,122 @@ def clusters_table():
     return table("estimate, by clusters", (10, 24), rows)
 
 
+def rarely_losing_all(share):
+    def draw(rng, n):
+        baseline = rng.normal(10, 0.05, n)
+        return baseline, np.where(sometimes(share, rng, n), 0, baseline + rng.normal(0, 0.05, n))
+
+    return draw
+
+
+def task_by_task(rng, n):
+    """Ten tasks in blocks of seeds. The candidate loses all of one, or half of two."""
+    lost = rng.choice(10, rng.integers(1, 3), replace=False)
+    falls = np.isin(np.arange(n) * 10 // n, lost) & sometimes(1 / len(lost), rng, n)
+    return np.ones(n, bool), ~falls
+
+
+def losing(margin):
+    return lambda new, old: new.difference(old).at_least(-margin)
+
+
+def keeping(share):
+    return lambda new, old: new.ratio(old).at_least(share)
+
+
+def successes(*chances):
+    return lambda rng, n: paired(rng, n, *chances)
+
+
+BOUNDS = {"bounds": {"x": (0, 11)}}
+# In each the truth is exactly on the check's bound, so every pass is a false one.
+ON_THE_BOUND = {
+    **{
+        f"successes, of which {win:.0%} are gained and {win + 0.1:.0%} lost": (
+            losing(0.1),
+            successes(win, win + 0.1),
+            {},
+        )
+        for win in (0, 0.05, 0.2)
+    },
+    "successes, seeds numbered task by task": (losing(0.1), task_by_task, {"seeds": 500}),
+    "a success rate of 0.95": (
+        lambda new, _: new.mean().at_least(0.95),
+        successes(0, 0.05, 0.95),
+        {},
+    ),
+    "a ratio of successes of 0.9": (keeping(0.9), successes(0, 0.09, 0.81), {}),
+    **{
+        f"{kind} of floats, {share:.0%} lose everything, {how}": (
+            check,
+            rarely_losing_all(share),
+            declared,
+        )
+        for share in (0.02, 0.1)
+        for kind, check in (("difference", losing(10 * share)), ("ratio", keeping(1 - share)))
+        for how, declared in (("with bounds", BOUNDS), ("without", {}))
+    },
+    "difference of uniform floats, with bounds": (
+        losing(1),
+        lambda rng, n: (rng.uniform(1, 11, n), rng.uniform(0, 10, n)),
+        BOUNDS,
+    ),
+    "the same as a fixed design of 20": (
+        losing(1),
+        lambda rng, n: (rng.uniform(1, 11, n), rng.uniform(0, 10, n)),
+        {**BOUNDS, "seeds": 20, "sequential": None},
+    ),
+    "10% lose everything, with bounds, as a fixed design of 20": (
+        losing(1),
+        rarely_losing_all(0.1),
+        {**BOUNDS, "seeds": 20, "sequential": None},
+    ),
+}
+
+
+def false_passes(name, runs=REPLICATES):
+    check, draw, declared = ON_THE_BOUND[name]
+    return share(one_gate_runs(check, draw, runs, **{"seeds": 200, **declared}), "passed")
+
+
+def rows_text(*rows):
+    lines = [rows[0], ["---"] * len(rows[0]), *rows[1:]]
+    return "\n".join("| " + " | ".join(map(str, line)) + " |" for line in lines)
+
+
 def looks_table():
-    rows = [("mean", lambda name: sequential_misses(*FLOATS[f"mean, {name}"][1:]))]
-    return table("all ten looks together", ("normal", "80% zeros, else exponential"), rows)
+    rows = ((name, f"{100 * false_passes(name):.1f}") for name in ON_THE_BOUND)
+    return rows_text(("truth on the bound", "passes, %"), *rows)
+
+
+TEN_TASKS = {
+    "equal, a fifth of the pairs differ": ([(0.1, 0.1)] * 10, {}),
+    "every task loses 0.10": ([(0.05, 0.15)] * 10, {}),
+    "the same, and a seed is as lucky on every task": ([(0.05, 0.15)] * 10, {"share_luck": True}),
+    "one task loses 0.40, the others gain 0.10": ([(0, 0.4, 0.5)] + [(0.15, 0.05)] * 9, {}),
+    "one falls from 0.9 to 0.2, the others gain 0.10": ([(0, 0.7, 0.2)] + [(0.15, 0.05)] * 9, {}),
+    "neither policy ever succeeds": ([(0, 0, 0)] * 10, {}),
+}
+
+
+def tasks_table():
+    rows = []
+    for name, (chances, options) in TEN_TASKS.items():
+        runs = gate_runs(chances, REPLICATES, **options)
+        named = np.mean([each.gates["task0"] == "failed" for each in runs])
+        shares = (f"{100 * x:.1f}" for x in (share(runs, "passed"), share(runs, "failed"), named))
+        rows.append((name, *shares, round(mean_pairs(runs))))
+    return rows_text(("truth", "passes, %", "fails, %", "names the first task, %", "pairs"), *rows)
+
+
+def race_table():
+    rows = []
+    for rates in (RACE, (0.551, 0.5), (0.551, *[0.5] * 7), (0.951, *[0.9] * 3)):
+        winners, episodes = race_runs(rates, REPLICATES // 4)
+        wrong, tied = np.mean(winners < max(rates) - 0.05), np.isnan(winners).mean()
+        listed = ", ".join(map(str, rates))
+        rows.append((listed, f"{100 * wrong:.1f}", f"{100 * tied:.1f}", round(episodes.mean())))
+    return rows_text(("success rates", "wrong winner, %", "tied, %", "episodes"), *rows)
 
 
 if __name__ == "__main__":
@@ -312,6 +418,8 @@ if __name__ == "__main__":
         floats_table,
         clusters_table,
         looks_table,
+        tasks_table,
+        race_table,
     ):
         if sys.argv[1:] and make.__name__ not in sys.argv:
             continue

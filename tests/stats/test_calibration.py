@@ -33,3 +33,10 @@ def test_the_simulation_resamples_as_the_product_does():
     for denominators in (None, weights):
         quick = calibration.quickly_resampled(values, denominators)
         np.testing.assert_allclose(quick, bootstrap._resampled(values, denominators), rtol=1e-5)
+
+
+@pytest.mark.parametrize(
+    "name", [name for name in calibration.ON_THE_BOUND if "10% lose" in name or "by task" in name]
+)
+def test_looking_early_does_not_pass_a_rare_total_loss(name):
+    assert calibration.false_passes(name, runs=40) <= 0.075

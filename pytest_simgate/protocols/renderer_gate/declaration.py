@@ -26,6 +26,7 @@ def renderer_gate(
     seeds: Iterable[int] = range(400),
     name: str = "renderer_gate",
     margins: Mapping[str, float] = MARGINS,
+    bounds: Mapping[str, tuple[float, float]] | None = None,
     time_ratio: float = 1.5,
     cameras: Sequence[str] = (EVERY_CAMERA,),
     wrist: str | None = None,
@@ -41,6 +42,7 @@ def renderer_gate(
     if other := other_task(settings := options()):
         task, (policy_name, policy) = other, next(iter(settings.policies.items()))
         margins, cameras, wrist, stand_in, expert = MARGINS, (EVERY_CAMERA,), None, None, None
+        bounds = None
     if (
         not margins
         or not all(margin > 0 for margin in margins.values())
@@ -60,6 +62,7 @@ def renderer_gate(
         expert=expert,
         arms=SIDES,
         sequential=Sequential(stop_at_first_failure=True),
+        bounds=bounds,
         baseline_arms=[BASE],
         starts_differ=True,  # a change may move them, and the physics gate then blocks it
         burned_seeds=burned_seeds,
@@ -73,6 +76,7 @@ def renderer_gate(
         seeds=gate.seeds[:CONTROL_SEEDS],
         arms=control_arms,
         sequential=Sequential(),
+        bounds=bounds,
         baseline_arms=control_arms,
         fixed_seeds=True,
     )

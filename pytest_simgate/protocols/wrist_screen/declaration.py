@@ -34,6 +34,7 @@ def wrist_screen(
     name: str = "wrist_screen",
     metric: str = "success",
     margin: float | None = None,
+    bounds: Mapping[str, tuple[float, float]] | None = None,
     control_metrics: Sequence[str] = (),
     sanity: Mapping[str, Band] | None = None,
     still_tolerance: float | None = None,
@@ -52,7 +53,7 @@ def wrist_screen(
     if other := other_task(settings := options()):
         task, policies, wrist, control, limits = other, settings.policies, None, None, ()
         metric, margin, control_metrics, sanity, still_tolerance = "success", None, (), None, None
-        arm_mask = second_look = stand_in = expert = None
+        arm_mask = second_look = stand_in = expert = bounds = None
     if not isinstance(policies, Mapping):
         raise DesignError("name each policy: policies={'mine': 'lab:load'}")
     margin = SUCCESS_MARGIN if margin is None and metric == "success" else margin
@@ -76,6 +77,7 @@ def wrist_screen(
         expert=expert,
         arms=[W0, W1, W2, *optional, T1],
         tiers=policies,
+        bounds=bounds,
         burned_seeds=burned_seeds,
         question="Does the fakeness of the simulated wrist camera change what the policy does?",
         limits=[*_LIMITS, *limits],

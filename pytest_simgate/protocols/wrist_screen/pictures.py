@@ -7,7 +7,7 @@ import numpy as np
 
 from pytest_simgate import Estimate
 from pytest_simgate.honesty.reference import Moment
-from pytest_simgate.protocols.pictures import attach_frames
+from pytest_simgate.protocols.pictures import attach_forest, attach_frames, reach
 from pytest_simgate.protocols.wrist_screen.arms import T1
 from pytest_simgate.protocols.wrist_screen.screen import Screen
 from pytest_simgate.rollout.observation import Array, as_uint8
@@ -30,17 +30,11 @@ def attach_contact_sheet(
 
 def attach_effects(screen: Screen, effects: Mapping[tuple[str, str], Estimate]) -> None:
     """`effects` is by (policy, arm)."""
-    from pytest_simgate.report.palette import BLUE, GREY
-    from pytest_simgate.report.style import chart
-
     rules = screen.rules
-    with chart("What each wrist feed changes", size_in=(7.5, 1.4 + 0.4 * len(effects))) as axes:
-        axes.axvspan(-rules.margin, rules.margin, color=GREY, alpha=0.15, lw=0, label="margin")
-        for row, effect in enumerate(effects.values()):
-            axes.errorbar(effect.point, row, xerr=_reach(effect), fmt="o", color=BLUE, capsize=2)
-        axes.set_yticks(range(len(effects)), [f"{policy}, {arm}" for policy, arm in effects])
-        axes.set(xlabel=f"change in {rules.metric} from W0, 95% interval", ylim=(len(effects), -1))
-        axes.legend()
+    rows = {
+        ", ".join(cell): (each, (-rules.margin, rules.margin)) for cell, each in effects.items()
+    }
+    attach_forest("What each wrist feed changes", rows, f"change in {rules.metric} from W0")
 
 
 def attach_behaviour_against_honesty(
@@ -67,8 +61,8 @@ def attach_behaviour_against_honesty(
                 axes.errorbar(
                     auroc.point,
                     shift,
-                    _reach(effect),
-                    _reach(auroc),
+                    reach(effect),
+                    reach(auroc),
                     fmt=marker,
                     color=colour,
                     capsize=2,
@@ -79,7 +73,7 @@ def attach_behaviour_against_honesty(
                 hatching = {"fc": "none", "ec": GREY, "hatch": "//", "alpha": 0.3, "lw": 0}
                 axes.axvspan(*span, **hatching, label="span to reset honesty")
                 axes.plot(span, [0, payload.point], "k--", lw=1, label="payload, extrapolated")
-                axes.errorbar(span[1], payload.point, _reach(payload), color="k", capsize=2)
+                axes.errorbar(span[1], payload.point, reach(payload), color="k", capsize=2)
             axes.set(title=policy, xlabel=f"AUROC against {footage_name} (1 is plainly fake)")
         panels[0].set_ylabel(f"change in {screen.rules.metric} from W0")
         entries = {
@@ -88,9 +82,3 @@ def attach_behaviour_against_honesty(
             for handle, label in zip(*axes.get_legend_handles_labels(), strict=True)
         }
         panels[0].figure.legend(entries.values(), entries, loc="outside lower center", ncols=4)
-
-
-def _reach(estimate: Estimate | None) -> list[list[float]] | None:
-    if estimate is None or not np.isfinite([estimate.low, estimate.high]).all():
-        return None
-    return [[max(estimate.point - estimate.low, 0)], [max(estimate.high - estimate.point, 0)]]

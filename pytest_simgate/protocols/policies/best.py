@@ -1,0 +1,124 @@
+"""The best policy: a race on shared seeds, which a policy leaves once the leader has beaten it."""
+
+from collections.abc import Iterable, Mapping
+from statistics import fmean
+
+from pytest_simgate import Estimate, Results, Verdict
+from pytest_simgate.errors import DesignError
+from pytest_simgate.protocols.base import GivenPolicy
+from pytest_simgate.protocols.pictures import attach_forest
+from pytest_simgate.protocols.policies.contest import SUCCESS, Contest, Tasks
+from pytest_simgate.stats.base import Bounds
+from pytest_simgate.stats.ranking import pairwise_confidence, rank_intervals, rank_text
+
+TIED = "tied"
+MOST_POLICIES = 50
+HORIZON = 1.0  # over the tolerance squared: about the pairs that a close race takes
+
+
+class Race(Contest):
+    """Only a comparison with the truly best policy can mislead, so only those share the error."""
+
+    tolerance: float
+
+    @property
+    def confidence(self) -> float:
+        return pairwise_confidence(len(self.arms))
+
+    def standing(self, results: Results) -> list[str]:
+        """The policies that are still in the race, the leader first."""
+        scores = {policy: self.scores(results, policy).values() for policy in self.arms}
+        counts = {policy: min(map(len, scores[policy])) for policy in scores}
+        running = [policy for policy in scores if counts[policy] == max(counts.values())]
+        return sorted(running, key=lambda p: -fmean(each.values.mean() for each in scores[p]))
+
+    def advantage(self, results: Results, one: str, other: str) -> Estimate:
+        ours, theirs = self.scores(results, one), self.scores(results, other)
+        return ours.difference(theirs, confidence=self.confidence)
+
+
+def best_policy(
+    tasks: Tasks,
+    *,
+    policies: Mapping[str, GivenPolicy],
+    seeds: Iterable[int] = range(1000),
+    tolerance: float = 0.05,
+    name: str = "best_policy",
+    metric: str = SUCCESS,
+    bounds: Bounds | None = None,
+    burned_seeds: Iterable[int] | None = None,
+) -> Race:
+    """Which policy is within `tolerance` of the best, with 95% confidence?
+
+    The verdict is the winner's key in `policies`. The other arguments are as for `policy_gate`.
+    """
+    if not isinstance(policies, Mapping) or not 2 <= len(policies) <= MOST_POLICIES:
+        raise DesignError(
+            f"name from 2 to {MOST_POLICIES} policies: policies={{'10k': 'lab:load?step=10', ...}}"
+        )
+    if TIED in policies:
+        raise DesignError(f"{TIED!r} is the verdict when no policy wins: use another name")
+    race = Race(
+        name,
+        seeds,
+        tasks,
+        policies,
+        metric=metric,
+        bounds=bounds,
+        burned_seeds=burned_seeds,
+        question="Which of these policies is best?",
+        limits=[
+            "It speaks for these tasks, in simulation, and not for others like them.",
+            "The winner was picked for its score, so that score is likely to flatter it.",
+        ],
+    )
+    race.tolerance = race.checked_margin("tolerance", tolerance)
+    race.freeze(tolerance=tolerance)
+    # With two policies left, 16 pairs between looks still give eight workers four episodes each.
+    race.look(
+        first_pairs=20,
+        first_seeds=2,
+        every_pairs=16,
+        every_seeds=1,
+        horizon_pairs=HORIZON * ((race.ceiling - race.floor) / tolerance) ** 2,
+    )
+    race.gate(race.test(test_the_leader_is_near_the_best))
+    race.verdict(race.test(test_verdict))
+    return race
+
+
+def test_the_leader_is_near_the_best(race: Race, results: Results) -> None:
+    """No rival beats the leader by more than the tolerance, and the leader is off its floor."""
+    leader, *rivals = race.standing(results)
+    gaps = {rival: race.advantage(results, leader, rival) for rival in rivals}
+    level = race.scores(results, leader).mean(confidence=race.confidence)
+    settled = level.at_least(race.floor + race.tolerance)
+    if gaps:
+        settled &= results.all_at_least(list(gaps.values()), -race.tolerance)
+    unbeaten = [rival for rival, gap in gaps.items() if gap.low <= 0]
+    results.keep_running([] if settled.holds else [leader, *unbeaten])
+    assert settled
+
+
+def test_verdict(race: Race, results: Results) -> Verdict:
+    leader, *rivals = race.standing(results)
+    levels = {policy: race.scores(results, policy).mean() for policy in race.arms}
+    order = sorted(levels, key=lambda policy: (policy != leader, -levels[policy].point))
+    ranks = rank_intervals(order, lambda one, other: race.advantage(results, one, other))
+    places = {policy: rank_text(*ranks[policy]) for policy in order}
+    for policy in order:
+        level = levels[policy]
+        results.note(f"{policy}: {race.shown(level)} in {level.n} episodes, {places[policy]}.")
+    rows = {f"{policy}, {places[policy]}": (levels[policy], None) for policy in order}
+    attach_forest("Where each policy stands", rows, f"{race.metric} {race.where}")
+
+    score = f"{race.metric} is {race.shown(levels[leader])} {race.where}"
+    if not results.failed(test_the_leader_is_near_the_best):
+        margin = race.amount(race.tolerance)
+        return Verdict(leader, f"{leader} is the best, or within {margin} of it. Its {score}.")
+    tied = [leader, *(each for each in rivals if race.advantage(results, leader, each).low <= 0)]
+    is_low = levels[leader].point <= race.floor + race.tolerance
+    remedy = "No policy is clear of the floor." if is_low else "More seeds are needed."
+    return Verdict(
+        TIED, f"Cannot tell. Still tied: {', '.join(tied)}. The leader's {score}. {remedy}"
+    )

@@ -1,0 +1,142 @@
+"""The policy gate: no worse over the tasks, and on each."""
+
+from collections.abc import Iterable
+
+import pytest
+
+from pytest_simgate import Estimate, Results, Sample, Verdict
+from pytest_simgate.protocols.base import GivenPolicy
+from pytest_simgate.protocols.pictures import attach_forest
+from pytest_simgate.protocols.policies.contest import SUCCESS, Contest, Tasks
+from pytest_simgate.stats.base import Bounds
+from pytest_simgate.stats.strata import TASK_MARGIN
+
+BASELINE, CANDIDATE = SIDES = ("baseline", "candidate")
+
+
+class PolicyGate(Contest):
+    margin: float
+    task_margin: float
+
+    def change(self, results: Results, task: str | None = None) -> Estimate:
+        """On one task, or over them all."""
+        tiers = [task] if task else None
+        before, after = (results.by_tier(self.metric, arm=side, tiers=tiers) for side in SIDES)
+        return after.difference(before)
+
+
+def policy_gate(
+    tasks: Tasks,
+    *,
+    baseline: GivenPolicy,
+    candidate: GivenPolicy,
+    seeds: Iterable[int] = range(400),
+    margin: float = 0.10,
+    task_margin: float = TASK_MARGIN,
+    name: str = "policy_gate",
+    metric: str = SUCCESS,
+    bounds: Bounds | None = None,
+    burned_seeds: Iterable[int] | None = None,
+) -> PolicyGate:
+    """Is the candidate no worse than the baseline, over these tasks and on each?
+
+    Args:
+        tasks: Each weighs the same in the mean.
+        baseline, candidate: A spec such as "lab:load?checkpoint=a", or a callable.
+        seeds: The most that any task may use. Each task stops once nothing needs it.
+        margin: The loss that does not matter, in the mean over the tasks.
+        task_margin: The same, on any one task.
+        metric, bounds: Another measure, of which more is better, with its lowest and highest value.
+    """
+    gate = PolicyGate(
+        name,
+        seeds,
+        tasks,
+        {BASELINE: baseline, CANDIDATE: candidate},
+        metric=metric,
+        bounds=bounds,
+        burned_seeds=burned_seeds,
+        question="Is the candidate no worse than the baseline, over the tasks and on each?",
+        limits=["It speaks for these tasks, in simulation, and not for others like them."],
+    )
+    gate.margin = gate.checked_margin("margin", margin)
+    gate.task_margin = gate.checked_margin("task_margin", task_margin)
+    gate.freeze(margin=margin, task_margin=task_margin)
+    gate.look(first_pairs=20, first_seeds=10, every_pairs=10, every_seeds=5)
+    gate.gate(gate.test(test_baseline_has_room_to_lose))
+    gate.gate(gate.test(test_mean_is_no_worse))
+    gate.gate(pytest.mark.parametrize("task", list(gate.tasks))(gate.test(test_task_is_no_worse)))
+    gate.verdict(gate.test(test_verdict))
+    return gate
+
+
+def test_baseline_has_room_to_lose(gate: PolicyGate, results: Results) -> None:
+    """The baseline is further above its floor than the margin. Otherwise any candidate would do."""
+    assert gate.scores(results, BASELINE).mean().at_least(gate.floor + gate.margin)
+
+
+def test_mean_is_no_worse(gate: PolicyGate, results: Results) -> None:
+    """Over all the tasks, the candidate is within the margin of the baseline or better."""
+    assert gate.change(results).at_least(-gate.margin)
+
+
+def test_task_is_no_worse(gate: PolicyGate, results: Results, task: str) -> None:
+    """On this task, the candidate is within the task margin of the baseline or better."""
+    assert gate.change(results, task).at_least(-gate.task_margin)
+
+
+def test_verdict(gate: PolicyGate, results: Results) -> Verdict:
+    mean, changes = gate.change(results), {task: gate.change(results, task) for task in gate.tasks}
+    rows = {"mean over the tasks": (mean, gate.margin)} if len(changes) > 1 else {}
+    rows |= {
+        task: (each, gate.task_margin if rows else gate.margin) for task, each in changes.items()
+    }
+    attach_forest(
+        "The change on each task",
+        {name: (each, (-margin, float("inf"))) for name, (each, margin) in rows.items()},
+        f"{gate.metric}: candidate − baseline",
+    )
+    at_floor = []
+    for task, change in changes.items():
+        before, after = (gate.scores(results, side)[task].values.mean() for side in SIDES)
+        sizes = f"from {before:.3g} to {after:.3g}, a change of {gate.shown(change, '+')}"
+        results.note(f"{task}: {gate.metric} {sizes} in {change.n} pairs.")
+        at_floor += [task] * bool(before == gate.floor)
+
+    size = f"{gate.metric.capitalize()} changes by {gate.shown(mean, '+')} {gate.where}."
+    checks = {task: each.at_least(-gate.task_margin) for task, each in changes.items()}
+    fallen = [task for task, check in checks.items() if results.rules_out(check)]
+    if fallen or results.rules_out(mean.at_least(-gate.margin)):
+        culprits = "; ".join(
+            f"{task} changes by {gate.shown(changes[task], '+')}" for task in fallen
+        )
+        return Verdict("worse", f"No, the candidate is worse{culprits and ': '}{culprits}. {size}")
+    if results.failed(test_baseline_has_room_to_lose):
+        level = gate.shown(gate.scores(results, BASELINE).mean())
+        return Verdict(
+            "inconclusive",
+            f"Cannot tell. The baseline's {gate.metric} is {level}, which leaves too little to "
+            "lose. Check that it runs as it should, or use easier tasks.",
+        )
+    if results.failing_gates:
+        unsettled = ", ".join(task for task, check in checks.items() if not check.holds)
+        others = sorted(set(results.failing_gates) - gate.tests.keys())
+        why = f"{', '.join(others)} did not pass" if others else "More seeds are needed"
+        return Verdict(
+            "inconclusive", f"Cannot tell. {size} {why}{unsettled and ' for '}{unsettled}."
+        )
+    remarks = [
+        f"Yes, the candidate is no worse by more than {gate.amount(gate.margin)}. {size}",
+        *[f"No task loses more than {gate.amount(gate.task_margin)}."] * (len(changes) > 1),
+        *[f"This says nothing of {', '.join(at_floor)}, where the baseline is at its floor."]
+        * bool(at_floor),
+        *["Both took the same actions in every episode: are they one policy?"]
+        * _are_alike(gate, results),
+    ]
+    return Verdict("no-worse", " ".join(remarks))
+
+
+def _are_alike(gate: PolicyGate, results: Results) -> bool:
+    sides = ([results.traces(arm=side, tier=task) for side in SIDES] for task in gate.tasks)
+    pairs = (Sample.aligned(each) for each in sides)
+    return all((before.values == after.values).all() for before, after in pairs)
