@@ -8,7 +8,7 @@ import numpy as np
 from pytest_simgate.errors import SetupError, unknown
 from pytest_simgate.rollout import trees
 from pytest_simgate.rollout.feeds import Blackout
-from pytest_simgate.rollout.observation import Array, Observation
+from pytest_simgate.rollout.observation import Observation, correlation
 
 _WRIST_NAME = re.compile("wrist|hand|gripper", re.IGNORECASE)
 MIN_PICTURE_SIZE = 256  # numbers, as in a grey frame of 16 × 16
@@ -52,7 +52,7 @@ def other_views_of(wrist: str, observation: Observation) -> list[str]:
         for name, frame in frames.items()
         if name != wrist
         and frame.shape == frames[wrist].shape
-        and _correlation(frame, frames[wrist]) >= SAME_VIEW
+        and correlation(frame, frames[wrist]) >= SAME_VIEW
     ]
     for name in frames:
         dark = Blackout(name)(dark)
@@ -62,8 +62,3 @@ def other_views_of(wrist: str, observation: Observation) -> list[str]:
         if array.size >= MIN_PICTURE_SIZE and np.array_equal(array, trees.as_array(lit[path])):
             views.append("/".join(map(str, path)))
     return views
-
-
-def _correlation(one: Array, other: Array) -> float:
-    pair = [each.ravel().astype(float) for each in (one, other)]
-    return float(np.corrcoef(pair)[0, 1]) if all(each.std() for each in pair) else 0.0

@@ -148,3 +148,9 @@ class _Given:
 
     def numbers(self, handed: Observation) -> None:
         return None
+
+
+def correlation(one: Array, other: Array) -> float:
+    """Of two pictures, value by value. Zero if either is blank."""
+    pair = [each.ravel().astype(float) for each in (one, other)]
+    return float(np.corrcoef(pair)[0, 1]) if all(each.std() for each in pair) else 0.0

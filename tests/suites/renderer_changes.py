@@ -12,7 +12,6 @@ import resource
 import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
 
 ROOT = Path(__file__).parents[2]
@@ -92,12 +91,12 @@ def decide(name, clone):
 
 
 def main(names):
-    print("| change | answer | gates that blocked | pairs | CPU s | wall s |")
-    print("| --- | --- | --- | --- | --- | --- |")
+    print("| change | answer | gates that blocked | pairs | CPU s |")
+    print("| --- | --- | --- | --- | --- |")
     wrong = []
     for name in names:
         with tempfile.TemporaryDirectory() as scratch:
-            cpu_s, wall_s = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]), time.monotonic()
+            cpu_s = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
             status, summary = decide(name, Path(scratch) / "clone")
         cpu_s = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - cpu_s
         red = [
@@ -110,7 +109,7 @@ def main(names):
         )
         print(
             f"| {name} | {summary['verdicts'].get('renderer_gate')} | {', '.join(red)} | {pairs} "
-            f"| {cpu_s:.0f} | {time.monotonic() - wall_s:.0f} |",
+            f"| {cpu_s:.0f} |",
             flush=True,
         )
         expected = CHANGES[name][0]

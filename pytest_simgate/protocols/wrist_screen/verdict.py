@@ -29,9 +29,10 @@ class _Finding:
     def verdict(self) -> Verdict:
         screen, rules = self.screen, self.screen.rules
         by_margin = f"{rules.metric} by more than {rules.margin:g}{rules.unit}"
-        gaps, others = not_asked(self._gaps()), screen.other_views()
+        gaps = not_asked(self._gaps())
         if self._are_negligible([W1]):
             sentence = f"Even a black wrist frame does not change {by_margin}: {self._sizes([W1])}."
+            others = screen.other_views()
             return Verdict("inconclusive" if others else "F-null", sentence + others + gaps)
         if not self.is_used:
             sentence = f"Neither use nor neglect of the wrist was shown: {self._sizes([W1])}."
@@ -42,6 +43,7 @@ class _Finding:
             return Verdict("F-used", f"{used}{gaps}")
         asked = " or ".join(_TREATMENTS[arm] for arm in self.looks)
         if self._are_negligible(self.looks):
+            others = screen.other_views()
             return Verdict(
                 "F-flat", f"{used} But {asked} does not change {by_margin}.{others}{gaps}"
             )

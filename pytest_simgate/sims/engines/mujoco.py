@@ -7,7 +7,7 @@ import mujoco
 import numpy as np
 from scipy.ndimage import binary_dilation
 
-from pytest_simgate.rollout.observation import Array, as_uint8
+from pytest_simgate.rollout.observation import Array, as_uint8, correlation
 from pytest_simgate.sims.engines.base import Engine, Start, Transition
 from pytest_simgate.sims.engines.mujoco_camera import Camera, View, view_from
 from pytest_simgate.sims.engines.mujoco_stress import MujocoWorld
@@ -159,7 +159,7 @@ class MuJoCo(Engine):
 def _edges_agree(one: Array, other: Array, where: Array) -> bool:
     """Edges, since a floor and a sky look alike however a frame is cropped or turned."""
     edges = [
-        np.stack(np.gradient(as_uint8(each).astype(float), axis=(0, 1)))[:, where].ravel()
+        np.stack(np.gradient(as_uint8(each).astype(float), axis=(0, 1)))[:, where]
         for each in (one, other)
     ]
-    return all(each.std() for each in edges) and bool(np.corrcoef(edges)[0, 1] >= MIN_LIKENESS)
+    return correlation(*edges) >= MIN_LIKENESS

@@ -45,7 +45,7 @@ class MujocoWorld:
         self._stress = Stress()
         self._frictions: dict[tuple[int, int], tuple[float, int]] = {}
 
-    def before_reset(self, stress: Stress) -> None:
+    def before_reset(self) -> None:
         """A reset may step the physics, so it runs at nominal: every tier must start alike."""
         if self._stress != Stress():
             self._write(self._as_built)

@@ -16,7 +16,7 @@ class SapienWorld:
     def __init__(self, core: Any, objects: Sequence[str]) -> None:
         self._core, self._names = core, objects
 
-    def before_reset(self, stress: Stress) -> None:
+    def before_reset(self) -> None:
         self._bodies: list[Any] = []  # no handle may outlive its scene
         self._nominal_frictions: dict[Any, float] = {}
 

@@ -46,7 +46,7 @@ class GymSimulator:
     def reset(self, seed: int) -> None:
         settle_frames()
         if self._world:
-            self._world.before_reset(self.stress)
+            self._world.before_reset()
         self._observed, self._info = self.engine.reset(seed, self._start)
         if self._world:
             self._world.after_reset(self.stress)
