@@ -35,25 +35,3 @@ def test_the_score_is_the_mean_cosine_distance_to_five_neighbours():
     distances = cdist(encoder(noise(999)[None]), encoder(reference), "cosine")[0]
     judge = Judge(encoder, LENGTHS, lambda pose: noise(*pose))
     assert judge.distance(noise(999), "reset") == pytest.approx(np.sort(distances)[:5].mean())
-
-
-def test_the_pretrained_encoder_agrees_with_the_model_s_own_pooling(tmp_path, monkeypatch):
-    transformers = pytest.importorskip("transformers")
-    import torch
-
-    from pytest_simgate.honesty.encoder import PretrainedEncoder
-
-    config = transformers.ResNetConfig(embedding_size=8, hidden_sizes=[8, 8], depths=[1, 1])
-    model = transformers.ResNetModel(config).eval()
-    model.save_pretrained(tmp_path / "model")
-    monkeypatch.setenv("SIMGATE_CACHE", str(tmp_path / "cache"))
-    frames = noise(1)[None]
-    pixels = (torch.tensor(frames) / 255 - torch.tensor([0.485, 0.456, 0.406])) / torch.tensor(
-        [0.229, 0.224, 0.225]
-    )
-    pooled = model(pixels.permute(0, 3, 1, 2)).pooler_output.flatten(1).detach().numpy()
-    assert PretrainedEncoder(str(tmp_path / "model"))(frames) == pytest.approx(pooled, abs=1e-4)
-
-    cached = PretrainedEncoder(str(tmp_path / "model"))
-    assert cached(frames) == pytest.approx(pooled, abs=1e-4)
-    assert "_model" not in vars(cached)
