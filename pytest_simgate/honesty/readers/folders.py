@@ -2,14 +2,16 @@
 
 import re
 from collections import Counter
+from collections.abc import Sequence
 from pathlib import Path
 
+from pytest_simgate.honesty.readers.declaration import Declaration, FootageError
 from pytest_simgate.honesty.readers.media import Video, read_picture
 from pytest_simgate.honesty.readers.recording import (
-    FootageError,
     RecordedFootage,
     Recording,
     choose_camera,
+    find_camera,
 )
 
 VIDEOS = (".mp4", ".mov", ".mkv", ".webm")
@@ -20,18 +22,21 @@ _LAYOUTS = (
 )
 
 
-def read_folder(root: Path, camera: str) -> RecordedFootage:
-    clips = _clips(root)
+def read_folder(root: Path, wanted: Sequence[str], declared: Declaration) -> RecordedFootage:
+    clips, camera = _clips(root), ""
     if {len(name) for name in clips} == {2}:
-        firsts, seconds = ({name[level] for name in clips} for level in (0, 1))
+        names = [{name[level] for name in clips} for level in (0, 1)]
         # Without a match, the shorter list is the likelier one to be the cameras.
-        level = 0 if (camera in firsts, len(seconds)) >= (camera in seconds, len(firsts)) else 1
-        choose_camera(camera, {name[level]: name[level] for name in clips}, root)
-        clips = {name: files for name, files in clips.items() if name[level] == camera}
-    elif {len(name) for name in clips} != {1}:
+        level = min((0, 1), key=lambda i: (not find_camera(wanted, names[i]), len(names[i])))
+        camera = choose_camera(wanted, names[level], root)
+        episodes = {name[1 - level]: clips[name] for name in clips if name[level] == camera}
+    elif {len(name) for name in clips} == {1}:
+        episodes = {name[0]: clips[name] for name in clips}
+    else:
         examples = {len(name): str(files[0].relative_to(root)) for name, files in clips.items()}
         raise FootageError(f"{root} holds {' and '.join(examples.values())}; {_LAYOUTS}")
-    return RecordedFootage(root, [_recording("/".join(name), clips[name]) for name in clips])
+    kept = [_recording(name, files) for name, files in episodes.items() if not declared.skips(name)]
+    return RecordedFootage(root, kept, declared, camera)
 
 
 def _clips(root: Path) -> dict[tuple[str, ...], list[Path]]:

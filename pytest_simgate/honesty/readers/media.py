@@ -10,7 +10,7 @@ import numpy as np
 from av.container import InputContainer
 from PIL import Image, ImageOps
 
-from pytest_simgate.honesty.readers.recording import FootageError
+from pytest_simgate.honesty.readers.declaration import FootageError
 from pytest_simgate.rollout.observation import Array
 
 
@@ -31,6 +31,11 @@ class Video:
             self._stamps = sorted(stamp for stamp, _, hidden in packets if not hidden)
             self._key_stamps = sorted(stamp for stamp, is_key, _ in packets if is_key)
             self.times_s = (np.array(self._stamps) - self._stamps[0]) * float(stream.time_base or 0)
+
+    def index_at(self, time_s: float) -> int:
+        """Of the nearest frame, or the frame count for a time after the last."""
+        half_frame_s = self.times_s[-1] / max(len(self.times_s) - 1, 1) / 2
+        return int(np.searchsorted(self.times_s, time_s - half_frame_s))
 
     def read(self, indices: Sequence[int]) -> list[Array]:
         pictures = {}

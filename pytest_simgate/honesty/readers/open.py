@@ -1,16 +1,17 @@
 """The way in: `--simgate-reference PATH` becomes episodes."""
 
-import json
-from dataclasses import replace
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Any
 
-from pytest_simgate.honesty.readers.recording import DECLARATION, FootageError, RecordedFootage
-from pytest_simgate.rollout.units import UNITS
+from pytest_simgate.honesty.readers.declaration import FootageError, read_declaration
+from pytest_simgate.honesty.readers.recording import RecordedFootage
+
+_LFS_POINTER, _LFS_POINTER_MAX_BYTES = b"version https://git-lfs", 1024
 
 
-def open_footage(path: Path | str, camera: str, *, min_episodes: int = 1) -> RecordedFootage:
+def open_footage(
+    path: Path | str, camera: str, *other_names: str, min_episodes: int = 1
+) -> RecordedFootage:
     """One camera's episodes, in recorded order. No frame is decoded until it is asked for."""
     if not find_spec("pyarrow"):
         raise FootageError("reading footage needs: pip install 'pytest-simgate[footage]'")
@@ -22,30 +23,25 @@ def open_footage(path: Path | str, camera: str, *, min_episodes: int = 1) -> Rec
         raise FootageError(
             f"{root} is not a folder; give a LeRobot dataset or a folder of episodes"
         )
-    declared = _declaration(root / DECLARATION)
+    declared, names = read_declaration(root), list(dict.fromkeys([camera, *other_names]))
+    wanted = [declared.cameras[name] for name in names if name in declared.cameras] or names
     read = read_lerobot if (root / "meta" / "info.json").exists() else read_folder
-    footage = read(root, declared.get("cameras", {}).get(camera, camera))
+    try:
+        footage = read(root, wanted, declared)
+    except FootageError as error:
+        if pointer := next(filter(_is_lfs_pointer, root.rglob("*")), None):
+            raise FootageError(
+                f"{error}. {pointer} is a Git LFS pointer: get the real files with `git lfs pull`"
+            ) from error
+        raise
     if len(footage.episodes) < min_episodes:
         raise FootageError(
-            f"{root} has {len(footage.episodes)} episodes of the camera {camera}; "
+            f"{root} has {len(footage.episodes)} episodes of {footage.camera or camera}; "
             f"record at least {min_episodes}, since footage is split by episode"
         )
-    return replace(footage, units=declared.get("units"))
+    return footage
 
 
-def _declaration(path: Path) -> dict[str, Any]:
-    try:
-        declared = json.loads(path.read_bytes()) if path.exists() else {}
-    except ValueError as error:
-        raise FootageError(f"{path} is not JSON: {error}") from error
-    if not (
-        isinstance(declared, dict)
-        and declared.keys() <= {"units", "cameras"}
-        and declared.get("units") in (None, *UNITS)
-        and isinstance(declared.get("cameras", {}), dict)
-    ):
-        raise FootageError(
-            f'{path} may hold "units" (one of {", ".join(UNITS)}) and "cameras" '
-            f'(such as {{"wrist": "handeye"}}); found {declared}'
-        )
-    return declared
+def _is_lfs_pointer(path: Path) -> bool:
+    is_small = path.is_file() and path.stat().st_size < _LFS_POINTER_MAX_BYTES
+    return is_small and path.read_bytes().startswith(_LFS_POINTER)

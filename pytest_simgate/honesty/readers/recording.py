@@ -1,7 +1,8 @@
 """What every reader returns."""
 
 import hashlib
-from collections.abc import Callable, Mapping, Sequence
+import re
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -9,17 +10,9 @@ from pathlib import Path
 import numpy as np
 
 from pytest_simgate.digests import file_sha256
-from pytest_simgate.errors import SetupError
+from pytest_simgate.honesty.readers.declaration import DECLARATION, Declaration, FootageError
+from pytest_simgate.honesty.readers.joints import JointMap
 from pytest_simgate.rollout.observation import Array
-from pytest_simgate.rollout.units import UNITS, to_radians
-
-DECLARATION = "simgate.json"
-# Calibrations differ a little from robot to robot; a wrong unit is off by far more.
-RANGE_SLACK_RAD = 0.6
-
-
-class FootageError(SetupError):
-    """The footage cannot be read. The message says what was found."""
 
 
 @dataclass(frozen=True)
@@ -46,16 +39,24 @@ class Recording:
 class RecordedFootage:
     path: Path
     episodes: Sequence[Recording]
+    declared: Declaration
+    camera: str = ""  # the footage's own name for it, if it has one
     fps: float | None = None
     joint_names: Sequence[str] | None = None
-    units: str | None = None  # of states and actions, as the team declared them
+    action_names: Sequence[str] | None = None
+    robot: str | None = None
+
+    @property
+    def units(self) -> str | None:
+        """Of states and actions, as the team declared them."""
+        return self.declared.units
 
     @cached_property
     def key(self) -> str:
         """A hash of the content, which survives a copy or a move and no edit."""
         paths = {path for episode in self.episodes for path in episode.files}
         digests = {path: file_sha256(path) for path in paths}
-        digest = hashlib.sha256(repr(self.units).encode())
+        digest = hashlib.sha256(repr(self.declared).encode())
         for episode in self.episodes:
             files = [digests[path] for path in episode.files]
             digest.update(repr((episode.first_frame, episode.length, files)).encode())
@@ -63,26 +64,34 @@ class RecordedFootage:
                 digest.update(b"" if values is None else values.tobytes())
         return digest.hexdigest()
 
+    def joint_map(self, limits_rad: Array) -> JointMap:
+        """For a robot with a row (lower, upper) per joint."""
+        states = [episode.states for episode in self.episodes if episode.states is not None]
+        if not states:
+            raise FootageError(f"{self.path} records no joint states")
+        declared_in, recorded = self.path / DECLARATION, np.concatenate(states)
+        return JointMap(self.declared, declared_in, recorded, self.joint_names, limits_rad)
+
     def in_radians(self, values: Array, limits_rad: Array) -> Array:
-        """Recorded states or actions, for a robot with a row (lower, upper) per joint."""
-        found = f"{self.path} records {values.shape[-1]} joints, "
-        found += f"from {values.min():.4g} to {values.max():.4g}"
-        remedy = f'write {{"units": ...}} in {self.path / DECLARATION}: one of {", ".join(UNITS)}'
-        if values.shape[-1] != len(limits_rad):
-            raise FootageError(f"{found}, and the simulated robot has {len(limits_rad)}")
-        if self.units is None:
-            raise FootageError(f"{found}, in units that it does not state; {remedy}")
-        angles_rad = to_radians(values, self.units, limits_rad)
-        if not (np.abs(angles_rad - angles_rad.clip(*limits_rad.T)) <= RANGE_SLACK_RAD).all():
-            raise FootageError(f"{found}: as {self.units}, outside the joint limits; {remedy}")
-        return angles_rad
+        """Recorded states or actions, as the angles of a robot with these limits."""
+        return self.joint_map(limits_rad).in_radians(values)
 
 
-def choose_camera(camera: str, found: Mapping[str, str], root: Path) -> str:
-    """`found` maps each name that a camera answers to onto the camera."""
-    if camera not in found:
-        raise FootageError(
-            f"{root} has no camera {camera!r}; found: {', '.join(sorted(set(found.values())))}. "
-            f'Say which is which in {root / DECLARATION}: {{"cameras": {{"wrist": "NAME"}}}}'
-        )
-    return found[camera]
+def find_camera(wanted: Sequence[str], found: Collection[str]) -> str | None:
+    """The camera of such a name, or else the only one with it in its name, as `cam_wrist` has."""
+    for pattern in (r"(observation\.images\.)?{}", r"(.*[\W_])?{}([\W_].*)?"):
+        for name in wanted:
+            form = re.compile(pattern.format(re.escape(name)), re.IGNORECASE)
+            if len(matches := [each for each in found if form.fullmatch(each)]) == 1:
+                return matches[0]
+    return None
+
+
+def choose_camera(wanted: Sequence[str], found: Collection[str], root: Path) -> str:
+    if camera := find_camera(wanted, found):
+        return camera
+    raise FootageError(
+        f"{root} has no camera {' or '.join(map(repr, wanted))}; "
+        f"found: {', '.join(sorted(found)) or 'none'}. "
+        f'Say which is which in {root / DECLARATION}: {{"cameras": {{"wrist": "NAME"}}}}'
+    )

@@ -1,90 +1,27 @@
 import json
 import shutil
 
-import av
 import numpy as np
 import pytest
 from PIL import Image
 
 from pytest_simgate.honesty.readers.open import open_footage
 from pytest_simgate.honesty.readers.recording import FootageError
-
-pa = pytest.importorskip("pyarrow")
-pq = pytest.importorskip("pyarrow.parquet")
-
-KEY = "observation.images.wrist"
-EPISODES = [range(0, 7), range(7, 19), range(19, 24)]  # the numbers that their frames show
-LIMITS_RAD = np.array([[-2, 2], [0, 1]])
-V2 = "chunk-{episode_chunk:03d}/episode_{episode_index:06d}"
-V2_BENT = "chunk-{chunk_index:03d}/episode_{episode_index:06d}"
-V3 = "chunk-{chunk_index:03d}/file-{file_index:03d}"
-
-
-def picture(number):
-    return np.full((64, 96, 3), (10 * number, 128, 30), np.uint8)
-
-
-def numbers(frames):
-    return [round(frame[..., 0].mean() / 10) for frame in frames]
-
-
-def made(path):
-    path.parent.mkdir(parents=True, exist_ok=True)
-    return path
-
-
-def write_video(path, shown, codec="h264", draw=picture):
-    index_first = {"movflags": "faststart"} if path.suffix == ".mp4" else {}
-    with av.open(str(made(path)), "w", options=index_first) as container:
-        stream = container.add_stream(codec, 30, {"g": "5", "crf": "10"}, width=96, height=64)
-        for number in shown:
-            container.mux(stream.encode(av.VideoFrame.from_ndarray(draw(number), format="rgb24")))
-        container.mux(stream.encode())
-
-
-def write_dataset(root, layout=V2, files=((0,), (1,), (2,)), codec="h264", version="v2.1"):
-    rows = []
-    for file, episodes in enumerate(files):
-        stem = layout.format(episode_chunk=0, chunk_index=0, episode_index=file, file_index=file)
-        shown = [(episode, number) for episode in episodes for number in EPISODES[episode]]
-        columns = {
-            "episode_index": [episode for episode, _ in shown],
-            "observation.state": [[number, 50.0] for _, number in shown],
-            "action": [[number + 1, 50.0] for _, number in shown],
-        }
-        if codec:
-            write_video(root / f"videos/{KEY}/{stem}.mp4", [number for _, number in shown], codec)
-        else:
-            columns[KEY] = []
-            for _, number in shown:
-                Image.fromarray(picture(number)).save(made(root / "frame.png"))
-                columns[KEY].append({"bytes": (root / "frame.png").read_bytes(), "path": "x.png"})
-        pq.write_table(pa.table(columns), made(root / f"data/{stem}.parquet"))
-        for episode in episodes:
-            rows.append(
-                {"episode_index": episode, "length": len(EPISODES[episode]), "tasks": ["go"]}
-            )
-            if layout == V3:
-                rows[-1] |= {f"{part}/file_index": file for part in ("data", f"videos/{KEY}")}
-                rows[-1][f"videos/{KEY}/from_timestamp"] = (EPISODES[episode][0] - shown[0][1]) / 30
-    if layout == V3:
-        listing = made(root / "meta/episodes/chunk-000/file-000.parquet")
-        pq.write_table(pa.Table.from_pylist(rows), listing)
-    else:
-        made(root / "meta/episodes.jsonl").write_text("\n".join(map(json.dumps, rows)))
-    info = {
-        "codebase_version": version,
-        "fps": 30,
-        "data_path": f"data/{layout}.parquet",
-        "video_path": f"videos/{{video_key}}/{layout}.mp4",
-        "features": {KEY: {"dtype": "video" if codec else "image"}},
-    }
-    (root / "meta/info.json").write_text(json.dumps(info))
-    return root
-
-
-def declare(root, **declared):
-    (root / "simgate.json").write_text(json.dumps(declared))
+from tests.honesty.datasets import (
+    EPISODES,
+    KEY,
+    LIMITS_RAD,
+    V2_BENT,
+    V3,
+    declare,
+    made,
+    numbers,
+    pa,
+    picture,
+    pq,
+    write_dataset,
+    write_video,
+)
 
 
 def assert_frames_are_right(footage):
@@ -182,29 +119,151 @@ def test_a_damaged_video_is_named(tmp_path, damage):
         episode.frames(range(episode.length))
 
 
+def edit_listing(root, edit):
+    path = root / "meta/episodes/chunk-000/file-000.parquet"
+    pq.write_table(edit(pq.read_table(path)), path)
+
+
+def without(*parts):
+    return lambda table: table.select(
+        [name for name in table.column_names if not any(part in name for part in parts)]
+    )
+
+
+def num_frames(table):
+    return table.rename_columns({"length": "num_frames"})
+
+
+def column_twice(table):
+    return table.append_column("data/file_index", table["data/file_index"])
+
+
+@pytest.mark.parametrize("files", [[(0, 1), (2,)], [(0,), (1,), (2,)]], ids=["pooled", "apart"])
 @pytest.mark.parametrize(
-    ("units", "message"), [(None, "does not state"), ("radians", "outside the joint limits")]
+    "edit",
+    [
+        num_frames,
+        column_twice,
+        without("length"),
+        without("from_timestamp"),
+        without("videos/"),
+        lambda table: table[:0],
+    ],
+    ids=["num_frames", "column twice", "no length", "no start", "no video file", "no episodes"],
 )
-def test_units_are_declared_not_guessed(tmp_path, units, message):
-    declare(write_dataset(tmp_path), units=units)
+def test_what_the_episode_list_lacks_is_taken_from_the_data(tmp_path, edit, files):
+    edit_listing(write_dataset(tmp_path, V3, files), edit)
     footage = open_footage(tmp_path, "wrist")
-    with pytest.raises(FootageError, match=f"from 0 to 50.*{message}"):
-        footage.in_radians(footage.episodes[0].states, LIMITS_RAD)
+    assert_frames_are_right(footage)
+    assert footage.episodes[2].states[:, 0].tolist() == list(EPISODES[2])
+
+
+@pytest.mark.parametrize(
+    ("options", "lost"),
+    [
+        ({}, []),
+        ({}, ["data", "meta/episodes.jsonl"]),
+        ({"layout": V3, "files": [(0, 1), (2,)]}, ["data"]),
+        ({"layout": V3, "files": [(0, 1, 2)], "codec": None}, ["meta/episodes"]),
+    ],
+    ids=["v2", "v2 videos alone", "v3 without data", "v3 pictures"],
+)
+def test_what_the_info_lacks_is_taken_from_the_files(tmp_path, options, lost):
+    write_dataset(tmp_path / "kept", **options)
+    names = shutil.ignore_patterns(*(each.rpartition("/")[2] for each in lost))
+    root = shutil.copytree(tmp_path / "kept", tmp_path / "bare", ignore=names)
+    (root / "meta/info.json").write_text("{}")
+    footage = open_footage(root, "wrist")
+    assert_frames_are_right(footage)
+    assert (footage.episodes[0].states is None) == ("data" in lost)
+    assert footage.fps == (None if "codec" in options else 30)
+
+
+def test_starts_are_not_guessed_where_the_frames_do_not_add_up(tmp_path):
+    edit_listing(write_dataset(tmp_path, V3, [(0, 1, 2)]), without("from_timestamp"))
+    write_video(next(tmp_path.rglob("*.mp4")), range(25))
+    with pytest.raises(FootageError, match="24 frames do not add up to the 25"):
+        open_footage(tmp_path, "wrist")
+
+
+def test_a_listed_length_that_the_data_contradict_is_refused(tmp_path):
+    def stale(table):
+        return without("length")(table).append_column("num_frames", [[7, 11, 5]])
+
+    edit_listing(write_dataset(tmp_path, V3), stale)
+    with pytest.raises(FootageError, match=r"episode 1 lists 11 frames.*has 12"):
+        open_footage(tmp_path, "wrist")
+
+
+def test_openpi_s_columns_and_a_task_by_its_index(tmp_path):
+    edit_listing(write_dataset(tmp_path, V3, [(0, 1, 2)]), without("tasks"))
+    path = next(tmp_path.glob("data/*/*"))
+    table = pq.read_table(path).rename_columns({"observation.state": "state", "action": "actions"})
+    pq.write_table(table.append_column("task_index", [[1] * 24]), path)
+    tasks = pa.table({"task_index": [0, 1], "__index_level_0__": ["wait", "go"]})
+    pq.write_table(tasks, tmp_path / "meta/tasks.parquet")
+    episode = open_footage(tmp_path, "wrist").episodes[1]
+    assert (episode.states[0, 0], episode.actions[0, 0], episode.task) == (7, 8, "go")
+
+
+def test_the_advice_for_missing_files_can_be_pasted(tmp_path):
+    write_dataset(tmp_path)
+    next(tmp_path.rglob("*0.mp4")).unlink()
+    next(tmp_path.rglob("*2.parquet")).unlink()
+    with pytest.raises(FootageError, match="2 of 3 episodes have a file missing") as caught:
+        open_footage(tmp_path, "wrist")
+    advice = str(caught.value).partition("write ")[2].partition(" in ")[0]
+    declare(tmp_path, **json.loads(f"{{{advice}}}"))
+    (episode,) = open_footage(tmp_path, "wrist").episodes
+    assert numbers(episode.frames([0])) == [7]
+
+
+def test_a_git_lfs_pointer_is_named_as_such(tmp_path):
+    pointer = next(write_dataset(tmp_path).rglob("*1.parquet"))
+    pointer.write_text("version https://git-lfs.github.com/spec/v1\noid sha256:0\nsize 9\n")
+    with pytest.raises(FootageError, match=r"1\.parquet is a Git LFS pointer.*git lfs pull"):
+        open_footage(tmp_path, "wrist")
+
+
+@pytest.mark.parametrize(
+    ("cameras", "declared", "chosen"),
+    [
+        (["cam_wrist", "top"], {}, "cam_wrist"),
+        (["wrist", "wrist_depth"], {}, "wrist"),
+        (["wrist", "hand_camera"], {}, "hand_camera"),
+        (["wrist", "eye"], {"hand_camera": "eye"}, "eye"),
+        (["hand_camera", "eye"], {"wrist": "eye"}, "eye"),
+        (["left_wrist", "right_wrist"], {}, None),
+    ],
+)
+def test_a_camera_is_chosen_only_where_its_name_leaves_no_doubt(
+    tmp_path, cameras, declared, chosen
+):
+    for camera in cameras:
+        for episode in "abc":
+            Image.fromarray(picture(1)).save(made(tmp_path / camera / episode / "0.png"))
+    declare(tmp_path, cameras=declared, skip_episodes=["b"])
+    if chosen:
+        footage = open_footage(tmp_path, "hand_camera", "wrist")
+        assert (footage.camera, len(footage.episodes)) == (chosen, 2)
+    else:
+        with pytest.raises(FootageError, match="found: left_wrist, right_wrist"):
+            open_footage(tmp_path, "hand_camera", "wrist")
 
 
 def test_replays_pair_rendered_frames_with_the_recorded_actions(tmp_path):
     from pytest_simgate.honesty.readers.replays import write_replays
 
-    declare(write_dataset(tmp_path / "real"), units="lerobot")
+    declare(write_dataset(tmp_path / "real"), units="lerobot", scales={"joint_0": -1})
     real = open_footage(tmp_path / "real", "wrist")
 
     def render(joints_rad):
-        return {"top": picture(round(joints_rad[0] * 50))}
+        return {"top": picture(round(joints_rad[0] * -50))}
 
     write_replays(real, real.episodes, tmp_path / "sim", render, LIMITS_RAD)
     replays = open_footage(tmp_path / "sim", "top")
     assert_frames_are_right(replays)
-    assert (replays.units, replays.episodes[2].task) == ("lerobot", "go")
+    assert (replays.declared, replays.episodes[2].task) == (real.declared, "go")
     np.testing.assert_array_equal(replays.episodes[2].actions, real.episodes[2].actions)
     with pytest.raises(FootageError, match="not empty"):
         write_replays(real, real.episodes, tmp_path / "real", render, LIMITS_RAD)
