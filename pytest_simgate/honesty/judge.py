@@ -26,7 +26,7 @@ class Judge:
 
     def distance(self, frame: Array, phase: str) -> float:
         """The mean cosine distance to the nearest reference frames of the same phase."""
-        similarity = (self._reference(phase) * self._feature(frame)).sum(axis=1)
+        similarity = (self._reference(phase) * self.feature(frame)).sum(axis=1)
         return float(1 - np.sort(similarity)[-NEIGHBOURS:].mean())
 
     def _reference(self, phase: str) -> Array:
@@ -34,11 +34,15 @@ class Judge:
             pool = poses(self._lengths, phase, "reference")
             # Each worker takes its own order, so that together they fill a cold cache only once.
             shuffled = random.Random().sample(pool, len(pool))
-            features = {pose: self._feature(self.real_frame(pose)) for pose in shuffled}
+            features = {pose: self.feature(self.real_frame(pose)) for pose in shuffled}
             self._references[phase] = np.array([features[pose] for pose in pool])
         return self._references[phase]
 
-    def _feature(self, frame: Array) -> Array:
-        square = np.array(ImageOps.fit(Image.fromarray(as_uint8(frame)), (FRAME_PX, FRAME_PX)))
-        feature = np.asarray(self._encoder(square[None]), float).ravel()
+    def feature(self, frame: Array) -> Array:
+        feature = np.asarray(self._encoder(squared(frame)[None]), float).ravel()
         return feature / (np.linalg.norm(feature) or 1)
+
+
+def squared(frame: Array) -> Array:
+    """The middle of the frame at one size, so that neither shape nor size gives it away."""
+    return np.array(ImageOps.fit(Image.fromarray(as_uint8(frame)), (FRAME_PX, FRAME_PX)))

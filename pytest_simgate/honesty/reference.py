@@ -10,6 +10,10 @@ import numpy as np
 
 from pytest_simgate.honesty.judge import Encoder, Judge
 from pytest_simgate.honesty.poses import MIN_EPISODES, Pose
+from pytest_simgate.honesty.readers.declaration import DECLARATION
+from pytest_simgate.honesty.readers.open import open_footage
+from pytest_simgate.honesty.readers.recording import RecordedFootage
+from pytest_simgate.honesty.scored_frames import scored_frames
 from pytest_simgate.importing import import_named
 from pytest_simgate.rollout.episode import Episode, Policy, run_episode
 from pytest_simgate.rollout.observation import Array
@@ -43,12 +47,14 @@ class Reference:
     lengths: Sequence[int]
     frame: Callable[[Pose], Array]
     moment: Callable[[Pose], Moment]
+    note: str = ""  # how it was used, for the report
 
 
 class Realism:
     """A run's footage, the team's own or else the stand-in, and its judge. Both load on first use.
 
-    `poser()` gives the simulator, and the policy whose episodes pose it beside a team's footage.
+    `poser()` gives the simulator, the policy whose episodes pose it beside a team's footage, and
+    the name of its wrist camera.
     """
 
     def __init__(
@@ -56,13 +62,24 @@ class Realism:
         path: Path | None,
         stand_in: StandIn | None,
         encoder: str | None,
-        poser: Callable[[], tuple[Any, Policy]],
+        poser: Callable[[], tuple[Any, Policy, str]],
     ) -> None:
         self._path, self._stand_in, self._encoder, self._poser = path, stand_in, encoder, poser
         self.notice = (
             stand_in.notice if stand_in else "Real footage." * bool(path)
         )  # empty for none
         self.caveat = stand_in.caveat if stand_in and not path else ""
+        self._is_checked = False
+
+    def check(self) -> None:
+        """Call before an episode. Raises SetupError if a team's footage could not be scored."""
+        if self._path and not self._is_checked:
+            self.judge.feature(self.reference.frame(self.judge.pose(0, "manipulation")))
+            self._is_checked = True
+
+    def describe(self, note: Callable[[str], None]) -> None:
+        if self.reference.note:
+            note(self.reference.note)
 
     @cached_property
     def reference(self) -> Reference:
@@ -73,7 +90,8 @@ class Realism:
 
     @cached_property
     def judge(self) -> Judge:
-        return Judge(_encoder(self._encoder), self.reference.lengths, self.reference.frame)
+        reference = self.reference  # first, since an encoder takes long to load
+        return Judge(_encoder(self._encoder), reference.lengths, reference.frame)
 
 
 def _encoder(name: str | None) -> Encoder:
@@ -94,12 +112,11 @@ def _stood_in(stand_in: StandIn) -> Reference:
     )
 
 
-def _recorded(path: Path, simulator: Any, driver: Policy) -> Reference:
+def _recorded(path: Path, simulator: Any, driver: Policy, wrist: str) -> Reference:
     """A team's footage. It records no object poses, so those come from the driver's episodes."""
-    from pytest_simgate.honesty.readers.open import open_footage
-
-    footage = open_footage(path, "wrist", min_episodes=MIN_EPISODES)
-    limits_rad = _limits_if_posable(simulator)
+    footage = open_footage(path, wrist, "wrist", min_episodes=MIN_EPISODES)
+    joints_rad, posing = _joints_to_pose(footage, simulator)
+    shots = scored_frames(footage)
 
     @cache
     def driven(seed: int) -> Episode:
@@ -107,18 +124,34 @@ def _recorded(path: Path, simulator: Any, driver: Policy) -> Reference:
 
     def moment(pose: Pose) -> Moment:
         recording, seed = footage.episodes[pose.episode], FIRST_SEED + pose.episode
-        episode = driven(seed)
-        if recording.states is None or limits_rad is None:
-            return Moment(seed, episode.trace, pose.tick * len(episode.states) // recording.length)
+        episode, tick = driven(seed), shots[pose].tick
+        if not joints_rad:
+            return Moment(seed, episode.trace, tick * len(episode.states) // recording.length)
         states = np.tile(episode.states[0], (recording.length, 1))
-        states[:, : len(limits_rad)] = footage.in_radians(recording.states, limits_rad)
-        return Moment(seed, {"states": states}, pose.tick)
+        states[:, : joints_rad[0].shape[1]] = joints_rad[pose.episode]
+        return Moment(seed, {"states": states}, tick)
 
-    return Reference(
-        "real footage",
-        [episode.length for episode in footage.episodes],
-        lambda pose: footage.episodes[pose.episode].frames([pose.tick])[0],
-        moment,
+    lengths = [episode.length for episode in footage.episodes]
+    camera = f" of {footage.camera}" * bool(footage.camera)
+    skipped = f", less those that {DECLARATION} skips" * bool(footage.declared.skip_episodes)
+    note = f"The footage is {len(lengths)} episodes{camera}{skipped}. {posing}."
+    return Reference("real footage", lengths, lambda pose: shots[pose].frame, moment, note)
+
+
+def _joints_to_pose(footage: RecordedFootage, simulator: Any) -> tuple[list[Array], str]:
+    """Each episode's angles, or none where they cannot be shown, and which it is, in words."""
+    states = [episode.states for episode in footage.episodes if episode.states is not None]
+    if not states:
+        why = "the footage has none"
+    elif (limits_rad := _limits_if_posable(simulator)) is None:
+        why = "this task cannot be set to given joint angles"
+    elif not (why := (joints := footage.joint_map(limits_rad)).why_unusable()):
+        ends = np.cumsum([len(each) for each in states[:-1]])
+        posing = "The simulator is drawn at its joint states"
+        return np.split(joints.in_radians(joints.recorded), ends), posing
+    return [], (
+        "WITHOUT RECORDED STATES: the simulator is drawn at its own poses, so a difference in pose "
+        f"counts as fakeness. The cause: {why}"
     )
 
 

@@ -46,7 +46,10 @@ class Gate(TaskProtocol):
         super().__init__(*declaration, film=self._film, **design)
         self.rules, self._expert, settings = rules, expert, self.settings
         self.realism = Realism(
-            settings.reference, stand_in, settings.encoder, lambda: (self.sides[BASE], self.driver)
+            settings.reference,
+            stand_in,
+            settings.encoder,
+            lambda: (self.sides[BASE], self.driver, self.wrist),
         )
         self.freeze(**vars(rules))
 

@@ -56,6 +56,7 @@ def declare_probes(gate: Gate, prefix: str) -> list[Experiment]:
 def test_same_actions(gate: Gate, case: Case, record: Recorder, leader: Leader | None) -> None:
     side = gate.sides[case.arm]
     gate.require_cameras()
+    gate.realism.check()
     if leader:
         actions = leader.trace["actions"]
         episode = run_episode(side, lambda _: actions, case.seed, max_ticks=len(actions))
@@ -136,8 +137,9 @@ def test_pose(gate: Gate, case: Case, record: Recorder) -> None:
     record(distance=gate.realism.judge.distance(frame, "manipulation"), episode=pose.episode)
 
 
-def test_honesty_is_no_worse(_: Gate, results: Results) -> None:
+def test_honesty_is_no_worse(gate: Gate, results: Results) -> None:
     """At manipulation poses, the wrist frames are no easier to tell from real footage."""
+    gate.realism.describe(results.note)
     real, base, candidate = (
         results.sample("distance", arm=arm, cluster_by="episode") for arm in results.design.arms
     )

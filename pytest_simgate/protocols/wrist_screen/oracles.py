@@ -44,6 +44,7 @@ def declare_oracles(screen: Screen, name: str) -> Experiment:
 
 
 def test_oracle(screen: Screen, case: Case, record: Recorder) -> None:
+    screen.realism.check()
     policy, task = screen.policy(case.tier), screen.task
     if case.arm == STILL:
         episode = run_episode(task, Idle(like=policy), case.seed)

@@ -52,7 +52,8 @@ def attach_behaviour_against_honesty(
     margin, footage_name = screen.rules.margin, screen.realism.reference.name
     baseline = next(iter(aurocs.values())).point
     layout: dict[str, Any] = {"ncols": len(policies), "sharey": True, "size_in": (8.5, 4.2)}
-    with chart("Behaviour against honesty", **layout) as panels:
+    with chart("Behaviour against honesty", **layout) as drawn:
+        panels = np.atleast_1d(drawn)  # one policy gives bare axes
         for axes, policy in zip(panels, policies, strict=True):
             axes.axhspan(-margin, margin, color=GREY, alpha=0.15, lw=0, label="margin")
             for (arm, auroc), colour, marker in zip(aurocs.items(), SERIES, MARKERS, strict=False):

@@ -49,7 +49,7 @@ class Screen(FeedProtocol):
             settings.reference,
             stand_in,
             settings.encoder,
-            lambda: (self.task, expert or self.policy()),
+            lambda: (self.task, expert or self.policy(), self.wrist),
         )
         self.stand_in = self.realism.notice
         self.freeze(**vars(rules))

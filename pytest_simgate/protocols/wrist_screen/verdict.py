@@ -6,6 +6,7 @@ from pytest_simgate import Estimate, Results, Verdict
 from pytest_simgate.protocols.base import not_asked
 from pytest_simgate.protocols.wrist_screen import pictures
 from pytest_simgate.protocols.wrist_screen.arms import W0, W1, W2, W3, W4
+from pytest_simgate.protocols.wrist_screen.honesty import can_order_looks
 from pytest_simgate.protocols.wrist_screen.screen import Screen
 
 SUCCESS_FLOOR = 0.2
@@ -59,7 +60,7 @@ class _Finding:
             f"{self.effects[policy, arm]}{rules.unit} for {policy}."
             for policy, arm in moved
         )
-        if not screen.honesty:
+        if not can_order_looks(screen, self.results):
             return Verdict("F-looks", f"How the arm looks matters. {sizes}{gaps}")
         live = [each for each in dict(moved) if self._in_order_of_honesty(each)]
         if not live:
@@ -85,6 +86,10 @@ class _Finding:
             "whether a more realistic arm would help, for want of a second_look": W4
             not in screen.arms,
             "how real the frames look, for want of real footage": not screen.honesty,
+            "which look is more real, since the task is too unlike this footage": bool(
+                screen.honesty
+            )
+            and not can_order_looks(screen, self.results),
         }
         return [gap for gap, is_open in gaps.items() if is_open]
 
