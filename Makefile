@@ -6,7 +6,7 @@ PYTEST := $(BIN)/pytest -n $(WORKERS) -q
 # OpenCV needs the first two, and MuJoCo's headless videos the rest.
 DEBIAN_PACKAGES := libgl1 libglib2.0-0 libegl1 libegl-mesa0 libgl1-mesa-dri
 
-.PHONY: screen gate policies stress monitor preflight test whole-runs trials lint bench setup
+.PHONY: screen gate policies stress monitor preflight test whole-runs trials lerobot-trials lint bench setup
 
 screen: setup
 	$(PYTEST) suites/wrist_screen $(ARGS)
@@ -35,6 +35,9 @@ whole-runs: setup
 trials: setup .venv-trials/.installed
 	.venv-trials/bin/pytest -q tests/trials $(ARGS)
 
+lerobot-trials: .venv-lerobot/.installed
+	HF_HUB_OFFLINE=1 .venv-lerobot/bin/python -m pytest -q tests/lerobot $(ARGS)
+
 lint: setup
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
@@ -55,4 +58,11 @@ setup: .venv/.installed
 .venv-trials/.installed: pyproject.toml tests/trials/requirements.txt
 	$(PYTHON) -m venv .venv-trials
 	.venv-trials/bin/pip install --quiet -r tests/trials/requirements.txt -e .
+	touch $@
+
+# LeRobot needs Python 3.12 and numpy 2. torch comes from conda-forge, which has it without CUDA.
+.venv-lerobot/.installed: pyproject.toml tests/lerobot/requirements.txt | .venv/.installed
+	rm -rf .venv-lerobot
+	$(BIN)/python .ci/conda_packages.py "$(CURDIR)/.venv-lerobot" 'python 3.12.*' pip 'pytorch 2.13.* cpu*' 'torchvision * cpu*'
+	.venv-lerobot/bin/python -m pip install --quiet -r tests/lerobot/requirements.txt -e '.[footage]'
 	touch $@
