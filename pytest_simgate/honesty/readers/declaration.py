@@ -1,6 +1,7 @@
 """What a team says about its footage, in a file beside it."""
 
 import json
+import math
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -31,6 +32,8 @@ class Declaration(msgspec.Struct, frozen=True, forbid_unknown_fields=True, omit_
             raise ValueError(f"units are one of {', '.join(UNITS)}, not {self.units!r}")
         if 0 in self.scales.values():
             raise ValueError("a scale of 0 would hold its joint still")
+        if not all(map(math.isfinite, [*self.scales.values(), *self.offsets_rad.values()])):
+            raise ValueError("scales and offsets are finite numbers")
 
     def skips(self, episode: object) -> bool:
         return str(episode) in map(str, self.skip_episodes)

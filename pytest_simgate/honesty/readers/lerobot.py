@@ -115,7 +115,7 @@ class _Dataset:
         listed = row.get("length", row.get("num_frames"))
         if places is None:
             return int(listed) if listed is not None else self._filmed_frames(row)
-        if not len(places) or listed not in (None, len(places)):
+        if not len(places) or (listed is not None and int(listed) != len(places)):
             raise ValueError(
                 f"episode {row['episode_index']} lists {listed or 'some'} frames; "
                 f"{self._layout.path('data_path', row)} has {len(places)}"

@@ -33,7 +33,7 @@ Row = dict[str, Any]  # an episode's metadata
 class Layout:
     def __init__(self, root: Path) -> None:
         self.root = root
-        self.info = json.loads((root / "meta" / "info.json").read_bytes())
+        self.info = _parsed((root / "meta" / "info.json").read_bytes(), "meta/info.json")
         self._features = self.info.get("features") or {}
         self._templates = {kind: self._template(kind) for kind in V3_TEMPLATES}
         self.data_files = self.files("data_path")
@@ -56,7 +56,7 @@ class Layout:
 
     def episodes(self, camera: str) -> list[Row]:
         """In recorded order, from the first source that knows of any."""
-        rows = self._listed("episodes") or self._in_the_data() or self._in_video_names(camera)
+        rows = self._listed("episodes") or self._in_file_names(camera) or self._in_the_data()
         by_index: dict[int, Row] = {}
         for row in rows:  # some datasets list their episodes twice
             by_index.setdefault(int(row["episode_index"]), {}).update(row)
@@ -80,7 +80,7 @@ class Layout:
         if isinstance(row.get(kind), Path):  # found by looking
             return row[kind]
         index, prefix = row["episode_index"], f"videos/{camera}" if camera else "data"
-        chunk_size = self.info.get("chunks_size") or CHUNK_SIZE
+        chunk_size = int(self.info.get("chunks_size") or CHUNK_SIZE)
         chunk = row.get(f"{prefix}/chunk_index", index // chunk_size)
         return self.root / self._templates[kind].format(
             episode_index=index,
@@ -118,8 +118,8 @@ class Layout:
                 wanted = [each for each in file.schema_arrow.names if not each.startswith("stats")]
                 rows += file.read(wanted).to_pylist()
         if not rows and (lines := meta / f"{name}.jsonl").exists():
-            text = lines.read_text("utf-8-sig")
-            rows = [json.loads(line) for line in text.split("\n") if line.strip()]
+            numbered = enumerate(lines.read_bytes().splitlines(), start=1)
+            rows = [_parsed(line, f"line {n} of {lines}") for n, line in numbered if line.strip()]
         return [{key: value for key, value in row.items() if value is not None} for row in rows]
 
     def _in_the_data(self) -> list[Row]:
@@ -129,10 +129,18 @@ class Layout:
             for index in pq.read_table(path, columns=["episode_index"])[0].unique().to_pylist()
         ]
 
-    def _in_video_names(self, camera: str) -> list[Row]:
-        is_named = "{episode_index" in self._templates["video_path"]
-        videos = self.files("video_path", camera) if is_named else []
-        return [{"episode_index": _numbers(path)[-1]} for path in videos]
+    def _in_file_names(self, camera: str) -> list[Row]:
+        """Every episode that has a data file of its own, or else a video of its own."""
+        kind = "data_path" if self.data_files else "video_path"
+        files = self.files(kind, camera) if "{episode_index" in self._templates[kind] else []
+        return [{"episode_index": _numbers(path)[-1]} for path in files]
+
+
+def _parsed(text: bytes, source: str) -> dict[str, Any]:
+    try:
+        return dict(json.loads(text))
+    except (ValueError, TypeError) as error:
+        raise ValueError(f"{source} is not a JSON object ({error})") from error
 
 
 def _numbers(path: Path) -> list[int]:

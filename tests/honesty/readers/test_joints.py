@@ -68,3 +68,16 @@ def test_joints_go_by_the_dataset_s_names(tmp_path, names, first):
     footage = open_footage(tmp_path, "wrist")
     with pytest.raises(FootageError, match=f"robot: {first} runs from 0 to 6"):
         footage.in_radians(footage.episodes[0].states, LIMITS_RAD)
+
+
+@pytest.mark.parametrize("declared", [{"scales": {"a": 0}}, {"offsets_rad": {"a": np.nan}}])
+def test_a_calibration_that_would_erase_a_joint_is_refused(tmp_path, declared):
+    declare(tmp_path, **declared)
+    with pytest.raises(FootageError, match=r"cannot read .*simgate\.json"):
+        open_footage(tmp_path, "wrist")
+
+
+def test_lerobot_s_wrist_roll_spans_a_whole_turn():
+    recorded, names = np.array([[50.0, 50.0]]), ["wrist_roll.pos", "gripper.pos"]
+    joints = JointMap(Declaration("lerobot"), "simgate.json", recorded, names, LIMITS_RAD)
+    assert joints.in_radians(recorded)[0] == pytest.approx([np.pi / 2, 0.5])

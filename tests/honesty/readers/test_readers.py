@@ -161,7 +161,7 @@ def test_what_the_episode_list_lacks_is_taken_from_the_data(tmp_path, edit, file
 @pytest.mark.parametrize(
     ("options", "lost"),
     [
-        ({}, []),
+        ({}, ["meta/episodes.jsonl"]),
         ({}, ["data", "meta/episodes.jsonl"]),
         ({"layout": V3, "files": [(0, 1), (2,)]}, ["data"]),
         ({"layout": V3, "files": [(0, 1, 2)], "codec": None}, ["meta/episodes"]),
