@@ -1,9 +1,11 @@
 """The second stage, where there is footage: how easily is each feed told from it?"""
 
+from itertools import pairwise
+
 from pytest_simgate import Case, Experiment, Recorder, Results
 from pytest_simgate.honesty.poses import POSE_COUNTS
 from pytest_simgate.protocols.wrist_screen import pictures
-from pytest_simgate.protocols.wrist_screen.arms import T1, W0, W1, W3
+from pytest_simgate.protocols.wrist_screen.arms import T1, W0, W1, W3, W4
 from pytest_simgate.protocols.wrist_screen.screen import Screen
 
 REAL_AUROCS = (0.35, 0.65)
@@ -82,17 +84,18 @@ def test_degraded_feeds_are_less_honest(screen: Screen, results: Results) -> Non
     loss = screen.scores(results, W1).difference(baseline)
     assert loss.excludes(0) & loss.at_least(0)
     if not can_order_looks(screen, results):
-        results.note("Blur is no farther from this footage than W0, so it cannot order the looks.")
+        results.note("The looks do not differ in distance as they should, so none is called truer.")
 
 
 def can_order_looks(screen: Screen, results: Results) -> bool:
     """Whether the footage can say which arm looks more real.
 
-    Blurring an arm that is already plainly fake may bring it nearer to real footage. That is no
-    fault of the screen, but then the distances support no claim about looks.
+    Where W0 is plainly fake, blur may bring it nearer to the footage, and a second look may do
+    nothing. Neither is a fault of the screen, but the distances then support no claim on looks.
     """
-    if not screen.honesty:
-        return False
-    if W3 in screen.arms and screen.can_blur(results) and screen.is_saturated(results, W0):
-        return screen.scores(results, W3).difference(screen.scores(results, W0)).low > 0
-    return True
+    if not screen.honesty or not screen.is_saturated(results, W0):
+        return bool(screen.honesty)
+    fakest_first = [W3] * (W3 in screen.arms and screen.can_blur(results)) + [W0]
+    fakest_first += [W4] * (W4 in screen.arms)
+    scores = [screen.scores(results, arm) for arm in fakest_first]
+    return all(faker.difference(truer).low > 0 for faker, truer in pairwise(scores))
