@@ -12,11 +12,11 @@ from pytest_simgate.compare.parquet import read_parquet
 from pytest_simgate.compare.runs import read_run
 from pytest_simgate.compare.sheet import ResultsError, Sheet
 from pytest_simgate.compare.workbook import read_workbook
+from pytest_simgate.git_lfs import is_lfs_pointer
 from pytest_simgate.results import archive
 
 LEROBOT_FILE = "eval_info.json"
 JSON_SUFFIXES = (".json", ".jsonl", ".ndjson")
-LFS_POINTER = b"version https://git-lfs.github.com/spec/"
 
 
 def read(path: Path, expected_columns: Collection[str]) -> Sheet:
@@ -36,7 +36,7 @@ def _read_folder(path: Path, expected_columns: Collection[str]) -> Sheet:
 
 def _read_file(path: Path, expected_columns: Collection[str]) -> Sheet:
     size_bytes, suffix = path.stat().st_size, path.suffix.lower()
-    if path.is_file() and size_bytes < 1024 and path.read_bytes().startswith(LFS_POINTER):
+    if is_lfs_pointer(path):
         raise ResultsError(
             f"{path} is a Git LFS pointer, not the file itself: run `git lfs pull` in its "
             "repository, or download the file from the repository's page"

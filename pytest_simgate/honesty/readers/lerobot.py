@@ -94,11 +94,10 @@ class _Dataset:
         paths = ((row, self._layout.path(kind, row, key)) for row in rows for kind, key in kinds)
         if missing := {row["episode_index"]: path for row, path in paths if not path.exists()}:
             go_on = f", or {how_to_skip(self._layout.root, self._declared, missing)}"
+            go_on *= len(missing) < len(rows)
             raise ValueError(
                 f"{len(missing)} of {len(rows)} episodes have a file missing, such as "
-                f"{next(iter(missing.values()))}. Copy or download it again"
-                + go_on
-                * (len(missing) < len(rows))
+                f"{next(iter(missing.values()))}. Copy or download it again" + go_on
             )
 
     def _data(self, row: Row) -> tuple[pa.Table, Array | None]:

@@ -3,10 +3,9 @@
 from importlib.util import find_spec
 from pathlib import Path
 
+from pytest_simgate.git_lfs import is_lfs_pointer
 from pytest_simgate.honesty.readers.declaration import FootageError, read_declaration
 from pytest_simgate.honesty.readers.recording import RecordedFootage
-
-_LFS_POINTER, _LFS_POINTER_MAX_BYTES = b"version https://git-lfs", 1024
 
 
 def open_footage(
@@ -29,7 +28,7 @@ def open_footage(
     try:
         footage = read(root, wanted, declared)
     except FootageError as error:
-        if pointer := next(filter(_is_lfs_pointer, root.rglob("*")), None):
+        if pointer := next(filter(is_lfs_pointer, root.rglob("*")), None):
             raise FootageError(
                 f"{error}. {pointer} is a Git LFS pointer: get the real files with `git lfs pull`"
             ) from error
@@ -40,8 +39,3 @@ def open_footage(
             f"record at least {min_episodes}, since footage is split by episode"
         )
     return footage
-
-
-def _is_lfs_pointer(path: Path) -> bool:
-    is_small = path.is_file() and path.stat().st_size < _LFS_POINTER_MAX_BYTES
-    return is_small and path.read_bytes().startswith(_LFS_POINTER)

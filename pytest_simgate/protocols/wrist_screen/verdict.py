@@ -81,15 +81,13 @@ class _Finding:
     def _gaps(self) -> list[str]:
         screen = self.screen
         can_blur = W3 in screen.arms and screen.can_blur(self.results)
+        is_unlike = bool(screen.honesty) and not can_order_looks(screen, self.results)
         gaps = {
             "whether blurring the arm matters, for want of an arm mask": not can_blur,
             "whether a more realistic arm would help, for want of a second_look": W4
             not in screen.arms,
             "how real the frames look, for want of real footage": not screen.honesty,
-            "which look is more real, since the task is too unlike this footage": bool(
-                screen.honesty
-            )
-            and not can_order_looks(screen, self.results),
+            "which look is more real, since the task is too unlike this footage": is_unlike,
         }
         return [gap for gap, is_open in gaps.items() if is_open]
 
