@@ -13,9 +13,7 @@ from pytest_simgate.stats import intervals, proportions
 from pytest_simgate.stats.base import Interval
 from pytest_simgate.stats.estimate import Outcome, judge
 from pytest_simgate.stats.ranking import pairwise_confidence, rank_intervals
-from pytest_simgate.stats.strata import TASK_MARGIN, over_tasks
-
-TASK_MARGINS_IN_A_MARGIN = 4  # the default for a metric that is not success
+from pytest_simgate.stats.strata import default_task_margin, over_tasks
 
 
 @dataclass(frozen=True)
@@ -75,8 +73,7 @@ def contrast(
         return Change(name, _means(chosen, confidence), difference, gate)
 
     if margin is not None and task_margin is None:
-        widest = TASK_MARGIN if samples.successes else TASK_MARGINS_IN_A_MARGIN * margin
-        task_margin = max(margin, widest)
+        task_margin = default_task_margin(margin, are_successes=samples.successes)
     whole = change("", samples.tasks, margin)
     by_task = [
         change(task.name, [_unclustered_if_whole(task)], task_margin)
@@ -117,8 +114,11 @@ def ranking(samples: Samples, *, lower_is_better: bool, confidence: float) -> Ra
 
 def _difference(samples: Samples, one: int, other: int, confidence: float) -> Interval:
     values, base = samples.pooled(one), samples.pooled(other)
-    is_plain = _pools_fairly(samples, [one, other]) and not (
-        samples.successes and values.dtype != bool
+    are_bools = values.dtype == bool
+    is_plain = (
+        _pools_fairly(samples, [one, other])
+        if are_bools
+        else len(samples.tasks) == 1 and not samples.successes
     )
     if samples.paired_by and (is_plain or samples.clusters is not None):
         order = np.lexsort([values, base])  # so that the rows' order changes nothing

@@ -169,7 +169,21 @@ def _without_totals(sheet: Sheet, counts: list[Count]) -> list[int]:
         for row, cell in enumerate(sheet.column(name))
         if column_name(cell) in (*headers.SUMMARY_LABELS, "all")
     }
-    rows = [row for row in range(len(sheet)) if row not in totals]
+    rest = [row for row in range(len(sheet)) if row not in totals]
+    doubled = tuple(sum(counts[row][part] for row in rest) for part in (0, 1))
+    for row in (row for row in rest if labels and tuple(2 * n for n in counts[row]) == doubled):
+        words = {
+            word for name in labels for word in column_name(sheet.column(name)[row]).split("_")
+        }
+        if words & headers.TOTAL_WORDS:
+            totals.add(row)
+            break
+        if len(rest) > 2:
+            raise ResultsError(
+                f"{sheet.place(row)} is the sum of the other rows. If it is a total, call it so "
+                "or remove it. If it is a task, split it over two rows"
+            )
+    rows = [row for row in rest if row not in totals]
     added = tuple(sum(counts[row][part] for row in rows) for part in (0, 1))
     for row in sorted(totals) if rows else ():
         if counts[row] != added:

@@ -6,9 +6,11 @@ import numpy as np
 
 from pytest_simgate.compare.contrast import Contrast, Ranking
 from pytest_simgate.compare.samples import Samples
+from pytest_simgate.compare.sheet import listed
 from pytest_simgate.results.evidence import json_number
 from pytest_simgate.results.summary import GateStatus
 from pytest_simgate.stats.base import Interval
+from pytest_simgate.stats.estimate import judge
 from pytest_simgate.stats.power import seeds_to_settle
 from pytest_simgate.stats.ranking import rank_text
 
@@ -91,11 +93,14 @@ def decision(result: Contrast) -> str:
     assert result.gate
     gate, margin = result.gate, f"{abs(result.gate.bound):g}"
     if result.outcome == "holds":
-        return f"PASSED: the candidate is shown to be no worse, within the margin of {margin}."
+        passed = f"PASSED: the candidate is shown to be no worse, within the margin of {margin}."
+        slipped = [
+            t.task for t in result.by_task if judge(gate.kind, (0,), t.difference) == "fails"
+        ]
+        return passed + f" But it is worse on {listed(slipped, TASKS_NAMED)}." * bool(slipped)
     guards = [(each.task, each.gate) for each in result.by_task if each.gate]
     if blamed := [name for name, guard in guards if guard.outcome == result.outcome]:
-        more = len(blamed) - TASKS_NAMED
-        where = ", ".join(blamed[:TASKS_NAMED]) + f" and {more} more" * (more > 0)
+        where = listed(blamed, TASKS_NAMED)
         loss = f"worse by more than the task margin of {abs(guards[0][1].bound):g} on {where}"
         if result.outcome == "fails":
             return f"FAILED: the candidate is {loss}."

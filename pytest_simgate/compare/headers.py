@@ -22,12 +22,14 @@ POLICY = (
     *("arm", "policy", "policy_name", "policy_id", "model", "model_name", "model_id"),
     *("agent", "algorithm", "algo", "controller", "checkpoint", "ckpt", "checkpoint_id"),
     *("policy_path", "model_path", "checkpoint_path", "variant", "method", "condition", SHEET),
+    *("train_step", "training_step", "global_step", "checkpoint_step", "ckpt_step", "epoch"),
 )
 TASK_GROUP = ("benchmark", "suite", "suite_name", "task_suite", "task_suite_name", "task_group")
 TASK = ("task", "tasks", "task_name", "task_id")
 TASK_STAND_IN = (
     *("env_id", "env_name", "env", "environment"),
     *("task_index", "task_idx", "task_description", "skill"),
+    *("instruction", "language_instruction", "prompt", "scene", "object"),
 )
 
 SEED = ("seed", "seeds", "env_seed", "episode_seed", "eval_seed")
@@ -51,6 +53,7 @@ ERROR = (
     *("error_message", "error_msg", "error_type", "error_code", "exit_code", "returncode"),
     *("errored", "crashed", "aborted", "invalid", "is_error", "has_error"),
     *("errors", "n_errors", "num_errors", "crashes"),
+    *("n_crashed", "num_crashed", "n_crashes", "num_crashes", "n_errored", "num_errored"),
 )
 VALID = ("valid", "is_valid")
 STATUS = (
@@ -60,6 +63,7 @@ STATUS = (
 
 IDENTITY = frozenset([*POLICY, *TASK_GROUP, *TASK, *TASK_STAND_IN])
 SUMMARY_LABELS = {"total", "totals", "subtotal", "sum", "mean", "average", "avg", "overall"}
+TOTAL_WORDS = {*SUMMARY_LABELS, "all", "combined"}  # within a longer label
 
 
 def column_name(header: object) -> str:

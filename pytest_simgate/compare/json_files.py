@@ -67,6 +67,12 @@ def _is_group(record: Any) -> bool:
 def _listed_in(source: str, document: dict[str, Any]) -> list[Any]:
     if "per_task" in document and "per_episode" not in document:
         return _lerobot_tasks(source, document["per_task"])
+    if len(document) == 1 and isinstance(inner := next(iter(document.values())), dict):
+        return (
+            _listed_in(source, inner)
+            if "per_task" in inner or "per_episode" in inner
+            else [document]
+        )
     lists = {name: value for name, value in document.items() if isinstance(value, list) and value}
     nested = [name for name, value in lists.items() if isinstance(value[0], dict)]
     if "per_episode" in nested or len(nested) == 1:

@@ -16,6 +16,7 @@ from pytest_simgate.compare.workbook import refuse_unlike_sheets
 
 DEFAULT_ARMS = ("baseline", "candidate")
 MAX_POLICIES = 200
+FEWEST_OF_A_CHECKPOINT = 10  # episodes
 NEVER_POOLED = ("experiment", "tier")
 
 
@@ -204,9 +205,15 @@ def _refuse_pooled_cells(sheet: Sheet) -> None:
                 )
 
 
+def _are_checkpoints(sheet: Sheet, name: str) -> bool:
+    """A few values with equally many episodes each are hardly the episodes' lengths."""
+    sizes = set(Counter(sheet.keys(name)).values()) if sheet.present([name]) else set()
+    return len(sizes) == 1 and min(sizes) >= FEWEST_OF_A_CHECKPOINT
+
+
 def refuse_mixtures(sheet: Sheet, tasks: Sequence[int], options: Options) -> None:
     """A checkpoint may differ from task to task. Within a task, that is several policies."""
-    for name in sheet.present(headers.POLICY):
+    for name in sheet.present([*headers.POLICY, *["step"] * _are_checkpoints(sheet, "step")]):
         levels = list(sheet.levels(name).values())
         if len(levels) == 1 or name in options.named_columns - {"arm"}:
             continue

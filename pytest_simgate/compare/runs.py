@@ -14,19 +14,19 @@ from pytest_simgate.results.record import Record
 def read_run(path: Path) -> Sheet:
     """A row per case of the design, so that an errored or missing episode cannot go unnoticed."""
     with archive.opened(path) as run:
-        designs = run.summary().designs
+        summary = run.summary()
         found = {record.case: record for record in run.records()}
+    unneeded: dict[tuple[str, str, str], int] = {}  # arms that stopped apart are cut to the first
+    for cell in summary.cells:
+        key = cell.experiment, cell.stage, cell.tier
+        unneeded[key] = max(unneeded.get(key, 0), cell.not_needed)
     rows: list[dict[str, Any]] = []
-    for design in designs.values():
+    for design in summary.designs.values():
         for stage in design.stages:
-            ran = [case for case in design.cases(stage) if case in found]
-            by_cell = design.sequential and design.sequential.by_cell
-            for tier in dict.fromkeys(tier for _, tier in stage.cells) if ran else ():
-                order = design.seed_order(tier)
-                seeds = {case.seed for case in ran if case.tier == tier or not by_cell}
-                looks = design.looks if design.sequential else [stage.seed_count]
-                seed_count = next(n for n in looks if seeds <= set(order[:n]))
-                for case in (each for each in design.cases(stage, seed_count) if each.tier == tier):
+            cases = list(design.cases(stage))
+            for index, case in enumerate(cases if any(each in found for each in cases) else ()):
+                used = stage.seed_count - unneeded[design.name, stage.name, case.tier]
+                if index // len(stage.cells) < used:
                     rows.append({**_recorded(found.get(case)), **case._asdict()})
     if all(row["tier"] == row.get("task", row["tier"]) for row in rows) and any(
         row.get("task") for row in rows

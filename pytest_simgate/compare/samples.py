@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from pytest_simgate.compare.counts import unfolded
 from pytest_simgate.compare.harness_errors import refuse_harness_errors
+from pytest_simgate.compare.headers import TRACE
 from pytest_simgate.compare.numbering import Numbers, first_rows, joined, numbered, repeats
 from pytest_simgate.compare.options import NONE, Options
 from pytest_simgate.compare.outcomes import read_outcomes
@@ -17,6 +18,7 @@ from pytest_simgate.compare.policies import Policy, read_policies, refuse_mixtur
 from pytest_simgate.compare.sheet import ResultsError, Sheet
 from pytest_simgate.compare.starts import start_columns, start_numbers
 from pytest_simgate.compare.tasks import Tasks, find_tasks
+from pytest_simgate.results.pairing import thinned
 
 
 @dataclass(frozen=True)
@@ -74,6 +76,20 @@ def read_samples(paths: Sequence[Path], options: Options) -> Samples:
     if successes and all(np.isin(each, (0, 1)).all() for each in means):
         means = [each.astype(bool) for each in means]
     rows = [first_rows(each) for each in starts]
+    if (
+        repeats_note
+        and all(TRACE in sheet.columns for sheet in sheets)
+        and not options.start_column
+    ):
+        kept = [
+            _as_often_as_drawn(
+                np.bincount(starts[n]), tasks.numbers[n][rows[n]], means if pairs else [means[n]]
+            )
+            for n in range(len(sheets))
+        ]
+        means, rows = (
+            [each[own] for each, own in zip(lists, kept, strict=True)] for lists in (means, rows)
+        )
     clusters = None
     if options.cluster_by:
         across_tasks = [np.zeros_like(starts[0])]
@@ -94,6 +110,13 @@ def read_samples(paths: Sequence[Path], options: Options) -> Samples:
         list(filter(None, notes)),
         lambda: _pair_names(sheets[0], tasks, pairs, rows[0]) if pairs else [],
     )
+
+
+def _as_often_as_drawn(counts: NDArray, tasks: NDArray, values: list[NDArray]) -> NDArray:
+    """A run's repeats were drawn by its simulator, so they keep their weight, as in its gates."""
+    order = np.lexsort([*values, tasks])
+    by_task = np.split(order, np.flatnonzero(np.diff(tasks[order])) + 1)
+    return np.concatenate([thinned(np.repeat(each, counts[each]), len(each)) for each in by_task])
 
 
 def _distinct_starts(

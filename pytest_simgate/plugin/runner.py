@@ -172,6 +172,9 @@ class Runner:
         if isinstance(error, Inconclusive) and evidence and is_lost(evidence, error.check):
             status = "failed"
             message = f"a change for the worse is shown, and this is out of reach: {error}"
+            evidence.notes.append(
+                "Failed: a change for the worse is shown, and the margin is out of reach."
+            )
         attempt.setback = attempt.setback or (status, message)
         no_claim = attempt.step.kind == "verdict" and isinstance(error, Incomplete)
         if isinstance(error, SetupError) or no_claim:

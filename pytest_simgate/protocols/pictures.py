@@ -48,9 +48,10 @@ def attach_forest(
             label = None if row else "within the margin"
             axes.barh(row, high - low, 0.9, low, color=GREEN, alpha=0.15, label=label)
         axes.set_yticks(range(len(rows)), list(rows))
-        axes.set(xlabel=f"{quantity}, with 95% intervals", xlim=ends, ylim=(len(rows) - 0.4, -0.6))
+        axes.set(xlabel=f"{quantity}, with intervals", xlim=ends, ylim=(len(rows) - 0.4, -0.6))
         if spans:
-            axes.figure.legend(loc="outside upper right")
+            axes.plot([], "o", color=VERMILION, label="not shown to be within it")
+            axes.figure.legend(loc="outside upper right", ncols=2)
 
 
 def reach(estimate: Estimate | None) -> list[list[float]] | None:

@@ -97,7 +97,7 @@ def _rows(
         if not design.starts_differ:
             pairing.require_same_starts(records[0], their_records)
     order = np.lexsort([each.astype(float) for each in values])
-    order = order[pairing.distinct_episodes(records, values)[order]]
+    order = pairing.thinned(order, pairing.distinct_episodes(records, values))
     if clusters is not None and renumbered:  # not where labels tie one sample to another
         _, first, index = np.unique(clusters[order], return_index=True, return_inverse=True)
         return [each[order] for each in values], first[index], seeds[order]

@@ -71,8 +71,8 @@ class Evidence:
         )
         if estimate.n < (seed_count := sum(each.seed_count for each in counted)):
             self.notes.append(
-                f"{label}: {seed_count} seeds gave only {estimate.n} different episodes, and each "
-                "counts once. Does the task ignore its seed, or run out of starts?"
+                f"{label}: {seed_count} seeds gave only {estimate.n} different episodes, and "
+                "count as that many. Does the task ignore its seed, or run out of starts?"
             )
         return estimate
 
@@ -80,7 +80,7 @@ class Evidence:
         so_far: Outcome = "inconclusive" if recipe.columns[0].is_cut else "holds"
         check = Check(claim, "fails" if breaking_seeds else so_far, waived=self.waives_checks)
         records, values = self.table.records(first := recipe.columns[0]), self.table.values(first)
-        if (distinct := int(distinct_episodes([records], [values]).sum())) < len(records):
+        if (distinct := distinct_episodes([records], [values])) < len(records):
             self.notes.append(
                 f"The {len(records)} seeds of {first.cell} gave only {distinct} different episodes."
             )
@@ -108,6 +108,11 @@ class Evidence:
         )
 
     def _estimate_entry(self, estimate: Estimate, recipe: IntervalRecipe) -> EstimateEntry:
+        # More seeds are no remedy where a rule chose how many, or where they repeat episodes.
+        column = recipe.columns[0]
+        can_grow = (
+            not self.table.designs[column.experiment].sequential and estimate.n >= column.seed_count
+        )
         return EstimateEntry(
             label=estimate.label,
             point=json_number(estimate.point),
@@ -118,7 +123,7 @@ class Evidence:
             confidence=estimate.confidence,
             method=estimate.method,
             caveat=estimate.caveat,
-            checks=[_check_entry(check, estimate) for check in estimate.checks],
+            checks=[_check_entry(check, estimate, can_grow) for check in estimate.checks],
             movers=self._movers(estimate, recipe),
             recipe=recipe,
         )
@@ -140,9 +145,13 @@ class Evidence:
         ]
 
 
-def _check_entry(check: Check, estimate: Estimate) -> CheckEntry:
+def _check_entry(check: Check, estimate: Estimate, can_grow: bool) -> CheckEntry:
     bounds = [json_number(bound) for bound in check.bounds]
-    seeds = seeds_to_settle(estimate, *check.bounds) if check.outcome == "inconclusive" else None
+    seeds = (
+        seeds_to_settle(estimate, *check.bounds)
+        if can_grow and check.outcome == "inconclusive"
+        else None
+    )
     return CheckEntry(check.claim, check.kind, bounds, check.outcome, seeds)
 
 

@@ -85,7 +85,8 @@ class Forecast:
         if estimate.method == "Wilson":
             return Prospect.of_rate(estimate.n, confidence)
         if estimate.method == "Tango":
-            discordance = float(np.mean(np.not_equal(*map(self._full.values, columns))))
+            sides = np.concatenate(list(map(self._full.values, columns))).reshape(2, -1)
+            discordance = float(np.mean(np.not_equal(*sides)))
             return Prospect.of_pairs(estimate.n, discordance, confidence)
         return Prospect.like(estimate, confidence)
 

@@ -41,10 +41,8 @@ def shared_clusters(one: Labels, other: Labels) -> Labels:
     return one
 
 
-def distinct_episodes(
-    cells: Sequence[Sequence[Record]], values: Sequence[NDArray[Any]]
-) -> NDArray[np.bool_]:
-    """Which seeds to count: one of each set whose traces and values are the same in every cell.
+def distinct_episodes(cells: Sequence[Sequence[Record]], values: Sequence[NDArray[Any]]) -> int:
+    """How many seeds differ from each other, in some cell's trace or value.
 
     Where equal traces have unequal values, as timings do, the trace is not what was measured.
     """
@@ -52,8 +50,13 @@ def distinct_episodes(
     for index, traces in enumerate(zip(*([r.trace_sha256 for r in c] for c in cells), strict=True)):
         if any(traces):
             alike[traces].append(index)
-    kept = np.ones(len(values[0]), bool)
-    for first, *others in alike.values():
-        if others and all((each[others] == each[first]).all() for each in values):
-            kept[others] = False
-    return kept
+    return len(values[0]) - sum(
+        len(others)
+        for first, *others in alike.values()
+        if others and all((each[others] == each[first]).all() for each in values)
+    )
+
+
+def thinned(order: NDArray[Any], count: int) -> NDArray[Any]:
+    """That many of these sorted rows, evenly spread, so a frequent episode keeps its weight."""
+    return order[(2 * np.arange(count) + 1) * len(order) // (2 * count)]

@@ -13,7 +13,12 @@ from pytest_simgate.stats.base import Bounds, Interval, critical_z
 
 SUCCESS_BOUNDS = (0.0, 1.0)
 TASK_MARGIN = 0.40  # of success: what ten or twenty episodes of one task can rule out
+_SHOWS_ITS_SPREAD = 5  # episodes
 _LARGEST_Z = 8.0
+
+
+def default_task_margin(margin: float, *, are_successes: bool) -> float:
+    return max(margin, TASK_MARGIN) if are_successes else 4 * margin
 
 
 def over_tasks(
@@ -49,15 +54,26 @@ def over_tasks(
     elif bounds := SUCCESS_BOUNDS if are_successes else bounds:
         reach = intervals.of_differences(bounds) if baselines else bounds
         interval = bounded.mean(values, reach, confidence, weights=weights, null=null)
+    elif len(by_task) == 1 and not baselines:
+        interval = intervals.mean(np.sort(values), confidence=confidence)
     else:
         point = float(np.average(values, weights=weights))
-        balanced = np.sort(point + (values - point) * weights / weights.mean())
+        spread = np.concatenate([_deviations(each, point) for each in by_task])
+        balanced = spread * weights / weights.mean()
+        balanced = np.sort(point + balanced - balanced.mean())
         interval = (
             intervals.difference(balanced, 0 * balanced, confidence=confidence)
             if baselines
             else intervals.mean(balanced, confidence=confidence)
         )
     return replace(interval, n=len(values))
+
+
+def _deviations(values: NDArray, overall: float) -> NDArray:
+    """How tasks differ from each other is no noise, where a task shows enough of its own."""
+    if len(values) < _SHOWS_ITS_SPREAD:
+        return values - overall
+    return (values - values.mean()) * math.sqrt(len(values) / (len(values) - 1))
 
 
 def _allowing_for_shared_seeds(

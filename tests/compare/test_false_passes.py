@@ -248,3 +248,15 @@ class TestByTask:
         assert main(self.counts(tmp_path, [(0, 50)] * 3, [(0, 50)] * 3)) == 1
         assert "anything would pass" in capsys.readouterr().out
         assert main(self.counts(tmp_path, [(0, 50)] * 3, [(30, 50)] * 3)) == 0
+
+    @pytest.mark.parametrize(("label", "status"), [("Grand Total", 1), ("all_tasks", 1), ("Σ", 2)])
+    def test_a_total_by_any_name_does_not_count_twice(self, tmp_path, label, status):
+        rows = ["task,trials,baseline,candidate", "a,60,45,45", "b,60,45,45", f"{label},120,90,90"]
+        (path := tmp_path / "counts.csv").write_text("\n".join(rows), encoding="utf-8")
+        assert main(["compare", str(path), "--margin=0.1"]) == status
+
+    def test_checkpoints_in_a_step_column_are_not_pooled(self, tmp_path, capsys):
+        rows = [f"{step},{seed},1" for step in (1000, 2000) for seed in range(20)]
+        (path := tmp_path / "runs.csv").write_text("\n".join(["step,episode,success", *rows]))
+        assert main(["compare", str(path), str(path), "--margin=0.3"]) == 2
+        assert "--where step=1000" in capsys.readouterr().err

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 
+import pytest_simgate as simgate
 from pytest_simgate.cli import main
 from tests.plugin.conftest import run  # noqa: F401
 
@@ -81,7 +82,30 @@ def test_the_race_drops_the_beaten_and_names_its_winner(go):
     counts = Counter(each["arm"] for each in done.records)
     assert counts["poor"] == 20 < counts["close"] == counts["good"] < 400
     assert done.summary["findings"]["best_policy"]["notes"][-1].endswith("rank 3.")
-    assert main(["verify", str(done.folder)]) == 0
+    assert main(["verify", str(done.folder)]) == main(["compare", str(done.folder)]) == 0
+
+
+def test_a_gate_that_keeps_a_beaten_policy_running_does_not_crown_it(go):
+    own = """
+@best.gate
+def test_all_are_sane(results):
+    assert results.by_tier("success", arm="poor").mean().at_least(0.25)
+"""
+    done = go(RACE.format({"poor": 0.45, "good": 1}, 200) + own)
+    counts = Counter(each["arm"] for each in done.records)
+    assert counts["poor"] > counts["good"] and done.summary["verdicts"] == {"best_policy": "good"}
+
+
+def test_another_metric_gets_margins_on_its_own_scale():
+    terms = {"baseline": "m:a", "candidate": "m:b", "metric": "return", "bounds": (0, 50)}
+    gate = simgate.policy_gate(simgate.Task("Unbuilt-v0"), **terms)
+    assert (gate.margin, gate.task_margin) == (5, 20)
+
+
+def test_a_gate_on_two_tasks_can_be_planned(go, pytester, capsys):
+    go(GATE.format("", "rate=0.75", 50).replace("abc", "ab"), "--collect-only")
+    assert main(["plan", str(pytester.path)]) == 0
+    assert "mean of 2 tiers: expect" in capsys.readouterr().out
 
 
 @pytest.mark.parametrize(

@@ -41,6 +41,17 @@ def test_identical_episodes_count_once(starts, outcome):
     assert results.sample("ms", arm="new").mean().n == 40  # not a function of the trace
 
 
+def test_a_frequent_episode_keeps_its_weight():
+    design = simgate.Experiment("e", range(100)).design()
+    records = [
+        Record("e", seed, "default", "default", "ok", {"won": seed >= 30}, str(max(seed, 29)))
+        for seed in design.seeds
+    ]
+    results = Results("e", [], Evidence(Table({"e": design}, records)), {"e/main": 100}, [])
+    rate = results.sample("won").mean()
+    assert (rate.n, rate.point) == (71, pytest.approx(0.7, abs=0.01))
+
+
 def test_pairs_must_start_alike_unless_declared_otherwise():
     def start(seed, arm):
         return arm if seed == 7 else "0"

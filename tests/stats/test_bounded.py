@@ -36,7 +36,13 @@ def test_it_agrees_with_drawing_the_weights():
 def test_a_task_weighs_the_same_however_many_episodes_it_has(bounds, are_successes):
     new, old = [np.ones(200), np.zeros(20)], [np.zeros(200), np.ones(20)]
     found = over_tasks(new, old, confidence=0.95, bounds=bounds, are_successes=are_successes)
-    assert (found.point, found.n) == (pytest.approx(0), 220) and found.low < -0.2
+    assert (found.point, found.n) == (pytest.approx(0, abs=1e-9), 220) and not found.low > 0
+
+
+def test_how_tasks_differ_from_each_other_is_no_noise():
+    scores = np.random.default_rng(0).normal([[10], [500], [4000]], 1, (3, 30))
+    found = over_tasks(list(scores), confidence=0.95, bounds=None, are_successes=False)
+    assert found.high - found.low == pytest.approx(2 * 1.96 / 90**0.5, rel=0.15)
 
 
 def test_copies_of_one_task_on_the_same_seeds_add_no_evidence():

@@ -1,6 +1,7 @@
 """The best policy: a race on shared seeds, which a policy leaves once the leader has beaten it."""
 
 from collections.abc import Iterable, Mapping
+from functools import cache
 from statistics import fmean
 
 from pytest_simgate import Estimate, Results, Verdict
@@ -13,6 +14,7 @@ from pytest_simgate.stats.ranking import pairwise_confidence, rank_intervals, ra
 
 TIED = "tied"
 MOST_POLICIES = 50
+TOLERANCE = 0.05  # of the metric's range
 HORIZON = 1.0  # over the tolerance squared: about the pairs that a close race takes
 
 
@@ -26,11 +28,26 @@ class Race(Contest):
         return pairwise_confidence(len(self.arms))
 
     def standing(self, results: Results) -> list[str]:
-        """The policies that are still in the race, the leader first."""
-        scores = {policy: self.scores(results, policy).values() for policy in self.arms}
+        """The policies that are not shown to be beaten, the leader first.
+
+        Read from the data alone, since a user's own gate may keep any of them running.
+        """
+        scores = {policy: list(self.scores(results, policy).values()) for policy in self.arms}
         counts = {policy: min(map(len, scores[policy])) for policy in scores}
-        running = [policy for policy in scores if counts[policy] == max(counts.values())]
-        return sorted(running, key=lambda p: -fmean(each.values.mean() for each in scores[p]))
+
+        @cache
+        def order_at(count: int) -> list[str]:
+            ran = [policy for policy in scores if counts[policy] >= count]
+            means = {p: fmean(each.first(count).values.mean() for each in scores[p]) for p in ran}
+            return sorted(ran, key=lambda policy: -means[policy])
+
+        leaders = {policy: order_at(counts[policy])[0] for policy in scores}
+        unbeaten = [
+            policy
+            for policy, leader in leaders.items()
+            if leader == policy or self.advantage(results, leader, policy).low <= 0
+        ]
+        return [p for p in order_at(min(counts[each] for each in unbeaten)) if p in unbeaten]
 
     def advantage(self, results: Results, one: str, other: str) -> Estimate:
         ours, theirs = self.scores(results, one), self.scores(results, other)
@@ -42,7 +59,7 @@ def best_policy(
     *,
     policies: Mapping[str, GivenPolicy],
     seeds: Iterable[int] = range(1000),
-    tolerance: float = 0.05,
+    tolerance: float | None = None,
     name: str = "best_policy",
     metric: str = SUCCESS,
     bounds: Bounds | None = None,
@@ -50,7 +67,8 @@ def best_policy(
 ) -> Race:
     """Which policy is within `tolerance` of the best, with 95% confidence?
 
-    The verdict is the winner's key in `policies`. The other arguments are as for `policy_gate`.
+    The verdict is the winner's key in `policies`. The default `tolerance` is 0.05 of the metric's
+    range. The other arguments are as for `policy_gate`.
     """
     if not isinstance(policies, Mapping) or not 2 <= len(policies) <= MOST_POLICIES:
         raise DesignError(
@@ -69,10 +87,10 @@ def best_policy(
         question="Which of these policies is best?",
         limits=[
             "It speaks for these tasks, in simulation, and not for others like them.",
-            "The winner was picked for its score, so that score is likely to flatter it.",
+            "A winner is picked for its score, so that score is likely to flatter it.",
         ],
     )
-    race.tolerance = race.checked_margin("tolerance", tolerance)
+    race.tolerance = tolerance = race.margin_of("tolerance", tolerance, TOLERANCE)
     race.freeze(tolerance=tolerance)
     # With two policies left, 16 pairs between looks still give eight workers four episodes each.
     race.look(
@@ -95,8 +113,7 @@ def test_the_leader_is_near_the_best(race: Race, results: Results) -> None:
     settled = level.at_least(race.floor + race.tolerance)
     if gaps:
         settled &= results.all_at_least(list(gaps.values()), -race.tolerance)
-    unbeaten = [rival for rival, gap in gaps.items() if gap.low <= 0]
-    results.keep_running([] if settled.holds else [leader, *unbeaten])
+    results.keep_running([] if settled.holds else [leader, *rivals])
     assert settled
 
 
@@ -116,9 +133,11 @@ def test_verdict(race: Race, results: Results) -> Verdict:
     if not results.failed(test_the_leader_is_near_the_best):
         margin = race.amount(race.tolerance)
         return Verdict(leader, f"{leader} is the best, or within {margin} of it. Its {score}.")
-    tied = [leader, *(each for each in rivals if race.advantage(results, leader, each).low <= 0)]
+    tied = [leader, *rivals]
     is_low = levels[leader].point <= race.floor + race.tolerance
-    remedy = "No policy is clear of the floor." if is_low else "More seeds are needed."
+    remedy = (
+        "No policy is clear of the floor." if is_low else "More seeds are needed, or more starts."
+    )
     return Verdict(
         TIED, f"Cannot tell. Still tied: {', '.join(tied)}. The leader's {score}. {remedy}"
     )

@@ -73,13 +73,14 @@ class Contest(TaskProtocol):
             horizon=math.ceil(horizon_pairs / count) if horizon_pairs else None,
         )
 
-    def checked_margin(self, name: str, margin: float) -> float:
-        if not (isinstance(margin, int | float) and 0 < margin < self.ceiling - self.floor):
+    def margin_of(self, name: str, given: float | None, default_share: float) -> float:
+        span = self.ceiling - self.floor
+        if given is not None and not (isinstance(given, int | float) and 0 < given < span):
             raise DesignError(
                 f"{name} is a loss of {self.metric} that does not matter, so it lies above 0 and "
-                f"below {self.ceiling - self.floor:g}, such as 0.1; got {margin!r}"
+                f"below {span:g}, such as {default_share * span:g}; got {given!r}"
             )
-        return margin
+        return default_share * span if given is None else given
 
     def scores(self, results: Results, policy: str) -> ByTier:
         return results.by_tier(self.metric, arm=policy)

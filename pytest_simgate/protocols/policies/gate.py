@@ -9,9 +9,10 @@ from pytest_simgate.protocols.base import GivenPolicy
 from pytest_simgate.protocols.pictures import attach_forest
 from pytest_simgate.protocols.policies.contest import SUCCESS, Contest, Tasks
 from pytest_simgate.stats.base import Bounds
-from pytest_simgate.stats.strata import TASK_MARGIN
+from pytest_simgate.stats.strata import default_task_margin
 
 BASELINE, CANDIDATE = SIDES = ("baseline", "candidate")
+MARGIN = 0.10  # of the metric's range
 
 
 class PolicyGate(Contest):
@@ -31,8 +32,8 @@ def policy_gate(
     baseline: GivenPolicy,
     candidate: GivenPolicy,
     seeds: Iterable[int] = range(400),
-    margin: float = 0.10,
-    task_margin: float = TASK_MARGIN,
+    margin: float | None = None,
+    task_margin: float | None = None,
     name: str = "policy_gate",
     metric: str = SUCCESS,
     bounds: Bounds | None = None,
@@ -44,8 +45,9 @@ def policy_gate(
         tasks: Each weighs the same in the mean.
         baseline, candidate: A spec such as "lab:load?checkpoint=a", or a callable.
         seeds: The most that any task may use. Each task stops once nothing needs it.
-        margin: The loss that does not matter, in the mean over the tasks.
-        task_margin: The same, on any one task.
+        margin: The loss that does not matter, in the mean over the tasks. By default 0.10 of the
+            metric's range.
+        task_margin: The same, on any one task. By default 0.40 of success, or else four margins.
         metric, bounds: Another measure, of which more is better, with its lowest and highest value.
     """
     gate = PolicyGate(
@@ -59,9 +61,12 @@ def policy_gate(
         question="Is the candidate no worse than the baseline, over the tasks and on each?",
         limits=["It speaks for these tasks, in simulation, and not for others like them."],
     )
-    gate.margin = gate.checked_margin("margin", margin)
-    gate.task_margin = gate.checked_margin("task_margin", task_margin)
-    gate.freeze(margin=margin, task_margin=task_margin)
+    gate.margin = gate.margin_of("margin", margin, MARGIN)
+    usual = default_task_margin(gate.margin, are_successes=metric == SUCCESS)
+    gate.task_margin = gate.margin_of(
+        "task_margin", task_margin, usual / (gate.ceiling - gate.floor)
+    )
+    gate.freeze(margin=gate.margin, task_margin=gate.task_margin)
     gate.look(first_pairs=20, first_seeds=10, every_pairs=10, every_seeds=5)
     gate.gate(gate.test(test_baseline_has_room_to_lose))
     gate.gate(gate.test(test_mean_is_no_worse))
@@ -116,18 +121,23 @@ def test_verdict(gate: PolicyGate, results: Results) -> Verdict:
         return Verdict(
             "inconclusive",
             f"Cannot tell. The baseline's {gate.metric} is {level}, which leaves too little to "
-            "lose. Check that it runs as it should, or use easier tasks.",
+            f"lose. {size} Check that the baseline runs as it should, or use easier tasks.",
         )
-    if results.failing_gates:
+    if set(results.failing_gates) & gate.tests.keys():
         unsettled = ", ".join(task for task, check in checks.items() if not check.holds)
-        others = sorted(set(results.failing_gates) - gate.tests.keys())
-        why = f"{', '.join(others)} did not pass" if others else "More seeds are needed"
+        needs = f"More seeds are needed{unsettled and ' for '}{unsettled}, or more starts."
+        return Verdict("inconclusive", f"Cannot tell. {size} {needs}")
+    if added := ", ".join(dict.fromkeys(results.failing_gates)):
         return Verdict(
-            "inconclusive", f"Cannot tell. {size} {why}{unsettled and ' for '}{unsettled}."
+            "blocked", f"The candidate is within its margins, but {added} did not pass. {size}"
         )
+    slipped = [
+        f"{task} by {gate.shown(each, '+')}" for task, each in changes.items() if each.high < 0
+    ]
     remarks = [
         f"Yes, the candidate is no worse by more than {gate.amount(gate.margin)}. {size}",
         *[f"No task loses more than {gate.amount(gate.task_margin)}."] * (len(changes) > 1),
+        *[f"But these did fall: {'; '.join(slipped)}."] * bool(slipped),
         *[f"This says nothing of {', '.join(at_floor)}, where the baseline is at its floor."]
         * bool(at_floor),
         *["Both took the same actions in every episode: are they one policy?"]
