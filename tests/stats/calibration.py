@@ -393,7 +393,7 @@ TEN_TASKS = {
 def tasks_table():
     rows = []
     for name, (chances, options) in TEN_TASKS.items():
-        runs = gate_runs(chances, REPLICATES, **options)
+        runs = gate_runs(chances, REPLICATES // 2, **options)
         named = np.mean([each.gates["task0"] == "failed" for each in runs])
         shares = (f"{100 * x:.1f}" for x in (share(runs, "passed"), share(runs, "failed"), named))
         rows.append((name, *shares, round(mean_pairs(runs))))
