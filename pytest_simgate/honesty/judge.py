@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 import numpy as np
 from PIL import Image, ImageOps
 
+from pytest_simgate.errors import SetupError
 from pytest_simgate.honesty.poses import Pose, poses
 from pytest_simgate.rollout.observation import Array, as_uint8
 
@@ -40,6 +41,8 @@ class Judge:
 
     def feature(self, frame: Array) -> Array:
         feature = np.asarray(self._encoder(squared(frame)[None]), float).ravel()
+        if not np.isfinite(feature).all():
+            raise SetupError("the encoder gave a feature that is not finite: see --simgate-encoder")
         return feature / (np.linalg.norm(feature) or 1)
 
 

@@ -10,7 +10,7 @@ import numpy as np
 
 from pytest_simgate.honesty.judge import Encoder, Judge
 from pytest_simgate.honesty.poses import MIN_EPISODES, Pose
-from pytest_simgate.honesty.readers.declaration import DECLARATION
+from pytest_simgate.honesty.readers.declaration import DECLARATION, FootageError
 from pytest_simgate.honesty.readers.open import open_footage
 from pytest_simgate.honesty.readers.recording import RecordedFootage
 from pytest_simgate.honesty.scored_frames import scored_frames
@@ -115,6 +115,11 @@ def _stood_in(stand_in: StandIn) -> Reference:
 def _recorded(path: Path, simulator: Any, driver: Policy, wrist: str) -> Reference:
     """A team's footage. It records no object poses, so those come from the driver's episodes."""
     footage = open_footage(path, wrist, "wrist", min_episodes=MIN_EPISODES)
+    if (named := footage.declared.cameras) and not {wrist, "wrist"} & set(named):
+        raise FootageError(
+            f"{path / DECLARATION} names the cameras {', '.join(named)}, but not the wrist. The "
+            'task\'s name comes first, then yours: {"cameras": {"wrist": "NAME"}}'
+        )
     joints_rad, posing = _joints_to_pose(footage, simulator)
     shots = scored_frames(footage)
 
@@ -143,6 +148,8 @@ def _joints_to_pose(footage: RecordedFootage, simulator: Any) -> tuple[list[Arra
     states = [episode.states for episode in footage.episodes if episode.states is not None]
     if not states:
         why = "the footage has none"
+    elif not np.ptp(np.concatenate(states), axis=0).any():
+        why = "its recorded states never change"
     elif (limits_rad := _limits_if_posable(simulator)) is None:
         why = "this task cannot be set to given joint angles"
     elif not (why := (joints := footage.joint_map(limits_rad)).why_unusable()):

@@ -3,6 +3,9 @@
 from itertools import groupby
 from typing import NamedTuple
 
+import numpy as np
+
+from pytest_simgate.digests import array_sha256
 from pytest_simgate.honesty.judge import squared
 from pytest_simgate.honesty.poses import POSE_COUNTS, Pose, poses
 from pytest_simgate.honesty.readers.declaration import FootageError, how_to_skip
@@ -12,6 +15,7 @@ from pytest_simgate.rollout.observation import Array
 # Among the reference frames, a dead camera's would make a black feed read as perfectly real.
 BLACK_LEVEL = 16  # of 255
 WARM_UP_FRAMES = 15  # how long a camera may stay black
+FROZEN_LEVELS = 4  # what a video codec adds to a still picture
 
 
 class Shot(NamedTuple):
@@ -20,22 +24,33 @@ class Shot(NamedTuple):
 
 
 def scored_frames(footage: RecordedFootage) -> dict[Pose, Shot]:
+    """Raises FootageError for an episode that is black, frozen or a copy of another."""
     lengths = [episode.length for episode in footage.episodes]
     chosen = sorted({pose for part in POSE_COUNTS for pose in poses(lengths, *part)})
-    shots, dark = {}, {}
+    shots: dict[Pose, Shot] = {}
+    faults: dict[str, str] = {}
+    originals: dict[str, str] = {}
     for index, group in groupby(chosen, lambda pose: pose.episode):
-        episode, ticks = footage.episodes[index], [pose.tick for pose in group]
-        for tick, frame in zip(ticks, map(squared, episode.frames(ticks)), strict=True):
+        episode, scored = footage.episodes[index], [pose.tick for pose in group]
+        probed = [quarter * episode.length // 4 for quarter in (1, 2, 3)]
+        ticks = sorted({*scored, *probed})
+        frames = dict(zip(ticks, map(squared, episode.frames(ticks)), strict=True))
+        for tick in scored:
+            frame = frames[tick]
             if shot := Shot(tick, frame) if _is_lit(frame) else _next_lit(episode, tick):
                 shots[Pose(index, tick)] = shot
             else:
-                dark[episode.name] = tick
-    if dark:
-        name, tick = next(iter(dark.items()))
+                faults[episode.name] = f"is black from frame {tick}"
+        probes = np.array([frames[tick] for tick in probed])
+        if np.ptp(probes, axis=0).max() <= FROZEN_LEVELS:
+            faults.setdefault(episode.name, "is frozen on one picture")
+        if (original := originals.setdefault(array_sha256(probes), episode.name)) != episode.name:
+            faults.setdefault(episode.name, f"is a copy of episode {original}")
+    if faults:
+        name, fault = next(iter(faults.items()))
         raise FootageError(
-            f"the camera is black in {len(dark)} of {len(lengths)} episodes, as from frame {tick} "
-            f"of episode {name}. Choose another camera, or "
-            f"{how_to_skip(footage.path, footage.declared, dark)}"
+            f"{len(faults)} of {len(lengths)} episodes cannot be scored: episode {name} {fault}. "
+            f"Choose another camera, or {how_to_skip(footage.path, footage.declared, faults)}"
         )
     return shots
 

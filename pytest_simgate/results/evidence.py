@@ -108,11 +108,11 @@ class Evidence:
         )
 
     def _estimate_entry(self, estimate: Estimate, recipe: IntervalRecipe) -> EstimateEntry:
-        # More seeds are no remedy where a rule chose how many, or where they repeat episodes.
+        # More seeds are no remedy where a rule chose how many, where they repeat episodes, or
+        # where it is clusters that are few.
         column = recipe.columns[0]
-        can_grow = (
-            not self.table.designs[column.experiment].sequential and estimate.n >= column.seed_count
-        )
+        is_fixed = not self.table.designs[column.experiment].sequential
+        can_grow = is_fixed and estimate.n >= column.seed_count and not column.cluster_by
         return EstimateEntry(
             label=estimate.label,
             point=json_number(estimate.point),

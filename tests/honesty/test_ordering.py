@@ -2,6 +2,7 @@ from types import SimpleNamespace
 
 import pytest
 
+from pytest_simgate.honesty.scale import why_auroc_cannot_measure
 from pytest_simgate.protocols.wrist_screen.arms import W0, W3, W4
 from pytest_simgate.protocols.wrist_screen.honesty import can_order_looks
 
@@ -25,8 +26,16 @@ def test_saturated_footage_orders_the_looks_only_where_each_step_is_shown(distan
     screen = SimpleNamespace(
         honesty=True,
         arms=distances,
-        is_saturated=lambda *_: True,
+        why_by_distance=lambda *_: True,
         can_blur=lambda _: True,
         scores=lambda _, arm: Scores(distances[arm]),
     )
     assert can_order_looks(screen, None) == orders
+
+
+@pytest.mark.parametrize(
+    ("baseline", "calibration", "why"),
+    [(0.7, 0.5, ""), (0.99, 0.5, "SATURATED"), (0.005, 0.4, "DRIFT"), (0.6, 0.1, "DRIFT")],
+)
+def test_an_auroc_with_no_room_or_no_footing_gives_way_to_distances(baseline, calibration, why):
+    assert why_auroc_cannot_measure(baseline, calibration).partition(":")[0] == why

@@ -11,11 +11,12 @@ from pytest_simgate.honesty.poses import Pose
 from pytest_simgate.honesty.reference import Realism
 from pytest_simgate.rollout.observation import Observation
 from tests.honesty.datasets import declare, made, pa, pq
+from tests.protocols.test_wrong_greens import commit
 
 TICKS = 20
 
 
-def write_footage(root, shade=lambda episode, tick: 100 + tick, ticks=TICKS):
+def write_footage(root, shade=lambda episode, tick: 100 + tick + episode, ticks=TICKS):
     """21 episodes, in which the first joint reads a tenth of the tick."""
     moments = [(episode, tick) for episode in range(21) for tick in range(ticks)]
     for level in {shade(*moment) for moment in moments}:
@@ -85,14 +86,30 @@ def test_states_that_cannot_be_shown_are_left_out_with_the_cause(tmp_path, arm, 
 
 
 def test_a_black_frame_is_never_scored(tmp_path):
-    write_footage(tmp_path, lambda _, tick: (100 + tick) * (tick > 2))
+    write_footage(tmp_path, lambda episode, tick: (100 + tick + episode) * (tick > 2))
     declare(tmp_path, units="radians", offsets_rad={"joint_0": -1})
     found = reference(tmp_path)
     assert found.frame(Pose(0, 0)).mean() == 103
     assert shown(found, Pose(0, 0))[0] == pytest.approx(-0.7)
 
-    write_footage(tmp_path, lambda episode, _: 100 * (episode != 4))
-    with pytest.raises(SetupError, match=r'black in 1 of 21 episodes.*"skip_episodes": \["4"\]'):
+
+@pytest.mark.parametrize(
+    ("shade", "fault"),
+    [
+        (lambda _: 0, "is black"),
+        (lambda tick: 50 + tick % 2, "is frozen"),
+        (lambda tick: 102 + tick, "is a copy of episode 2"),
+    ],
+)
+def test_an_episode_that_is_no_footage_is_named(tmp_path, shade, fault):
+    write_footage(tmp_path, lambda each, tick: shade(tick) if each == 4 else 100 + tick + each)
+    with pytest.raises(SetupError, match=rf'1 of 21.*episode 4 {fault}.*episodes": \["4"\]'):
+        reference(tmp_path)
+
+
+def test_cameras_declared_the_wrong_way_round_are_refused(tmp_path):
+    declare(write_footage(tmp_path), cameras={"top": "hand"})
+    with pytest.raises(SetupError, match="names the cameras top, but not the wrist"):
         reference(tmp_path)
 
 
@@ -132,15 +149,27 @@ def encode(frames):
     return np.array([[frames.mean(), frames.std()]])
 
 
-screen = simgate.wrist_screen(simgate.Task(World), policies={"mine": policy}, seeds=range(20))
+def blind(frames):
+    return np.ones((1, 2))
+
+
+task = simgate.Task(World)
 """
+SCREEN = 'screen = simgate.wrist_screen(task, policies={"mine": policy}, seeds=range(20))'
+GATE = (
+    'gate = simgate.renderer_gate(task, policy=policy, seeds=range(20), margins={"success": 0.5}, '
+    "time_ratio=1000)"
+)
 
 
 @pytest.fixture
-def screen_against(pytester):
-    def run(footage):
-        pytester.makepyfile(test_world=WORLD)
-        options = [f"--simgate-reference={footage}", "--simgate-encoder=test_world:encode"]
+def run_against(pytester):
+    def run(footage, protocol=SCREEN, encoder="encode"):
+        pytester.makepyfile(test_world=WORLD + protocol)
+        options = [f"--simgate-reference={footage}", f"--simgate-encoder=test_world:{encoder}"]
+        if protocol == GATE:
+            commit()
+            options += ["--simgate-baseline=HEAD", "test_world.py"]
         result = pytester.runpytest_subprocess("-q", "--simgate-dir=run", *options)
         summary = json.loads((pytester.path / "run/summary.json").read_text())
         return result.ret, " ".join(result.stdout.str().split()), summary
@@ -148,17 +177,31 @@ def screen_against(pytester):
     return run
 
 
-def test_a_damaged_frame_stops_the_run_before_its_first_episode(tmp_path, screen_against):
-    write_footage(tmp_path, lambda episode, _: 100 + episode)
-    (tmp_path / "120.png").write_text("cut short")
-    status, output, summary = screen_against(tmp_path)
+def test_a_damaged_frame_stops_the_run_before_its_first_episode(tmp_path, run_against):
+    (write_footage(tmp_path) / "120.png").write_text("cut short")
+    status, output, summary = run_against(tmp_path)
     assert status and "cannot read the picture" in output
     assert sum(cell["ok"] for cell in summary["cells"]) == 0
 
 
 def test_footage_that_blur_brings_nearer_gives_a_verdict_with_no_claim_on_honesty(
-    tmp_path, screen_against
+    tmp_path, run_against
 ):
-    status, output, summary = screen_against(write_footage(tmp_path))  # its frames are flat
+    status, output, summary = run_against(write_footage(tmp_path))  # its frames are flat
     assert (status, summary["verdicts"]) == (0, {"wrist_screen": "F-looks"})
-    assert "too unlike this footage" in output and "WITHOUT RECORDED STATES" in output
+    assert "does not put them in order" in output and "WITHOUT RECORDED STATES" in output
+
+
+@pytest.mark.parametrize(
+    ("encoder", "words"),
+    [
+        ("encode", "merge. Physics, behaviour and speed all hold up"),
+        ("blind", "test_honesty_would_notice_a_black_frame did not pass"),
+    ],
+)
+def test_the_renderer_gate_claims_no_honesty_that_it_could_not_measure(
+    tmp_path, run_against, encoder, words
+):
+    status, output, _ = run_against(write_footage(tmp_path), GATE, encoder)
+    assert words in output
+    assert bool(status) == (encoder == "blind")

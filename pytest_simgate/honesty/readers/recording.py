@@ -79,6 +79,7 @@ class RecordedFootage:
 
 def find_camera(wanted: Sequence[str], found: Collection[str]) -> str | None:
     """The camera of such a name, or else the only one with it in its name, as `cam_wrist` has."""
+    found = [each for each in found if "depth" not in each.lower() or each in wanted]
     for pattern in (r"(observation\.images\.)?{}", r"(.*[\W_])?{}([\W_].*)?"):
         for name in wanted:
             form = re.compile(pattern.format(re.escape(name)), re.IGNORECASE)

@@ -13,6 +13,7 @@ from pytest_simgate.protocols.renderer_gate import probes
 from pytest_simgate.protocols.renderer_gate.gate import BASE, EVERY_CAMERA, SIDES, Gate, Rules
 from pytest_simgate.rollout.episode import Policy, run_episode
 from pytest_simgate.rollout.feeds import Blackout
+from pytest_simgate.stats.ranks import SATURATED_AUROC
 
 CONTROL_SEEDS = 100
 MARGINS = {"success": 0.10}
@@ -126,14 +127,22 @@ def test_verdict(gate: Gate, results: Results) -> Verdict:
         if levels.any()
         else "It changes no pixel of the frames compared."
     )
-    seen += not_asked(
-        ["how real the frames look, for want of real footage"] * (not gate.realism.notice)
-    )
+    gap = _honesty_gap(gate, results)
+    seen += not_asked([gap] * bool(gap))
     if blockers := ", ".join(dict.fromkeys(results.failing_gates)):
         return Verdict("blocked", f"This change may not merge: {blockers} did not pass. {seen}")
-    held = (
-        "Physics, behaviour, honesty and speed"
-        if gate.realism.notice
-        else "Physics, behaviour and speed"
-    )
+    held = "Physics, behaviour and speed" if gap else "Physics, behaviour, honesty and speed"
     return Verdict("merge", f"{held} all hold up. {seen}")
+
+
+def _honesty_gap(gate: Gate, results: Results) -> str:
+    if not gate.honesty:
+        return "how real the frames look, for want of real footage"
+    base, real = (gate.distances(results, arm) for arm in (BASE, "real"))
+    # Footage of another camera or scene reads just so, and says nothing about this one.
+    if base.auroc(real).point >= SATURATED_AUROC:
+        return (
+            "how real the frames look, since even the base is wholly unlike this footage: only "
+            "their distance from it was checked"
+        )
+    return ""

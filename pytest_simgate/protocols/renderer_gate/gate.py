@@ -7,7 +7,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from pytest_simgate import Case, Experiment
+from pytest_simgate import Case, Experiment, Results, Sample
 from pytest_simgate.honesty.reference import Realism, StandIn
 from pytest_simgate.plugin.baseline import checked_out
 from pytest_simgate.protocols.base import TaskProtocol
@@ -34,6 +34,7 @@ class Rules:
 
 class Gate(TaskProtocol):
     timing: Experiment
+    honesty: Experiment | None = None
 
     def __init__(
         self,
@@ -97,6 +98,10 @@ class Gate(TaskProtocol):
     @property
     def driver(self) -> Policy:
         return self._expert or self.policy()
+
+    def distances(self, results: Results, arm: str) -> Sample:
+        assert self.honesty
+        return results.of(self.honesty).sample("distance", arm=arm, cluster_by="episode")
 
     def _film(self, case: Case, trace: Trace) -> Iterator[Array]:
         return film(self.sides[case.arm], case.seed, trace)

@@ -5,19 +5,20 @@ from statistics import fmean
 import numpy as np
 
 from pytest_simgate import Case, Experiment, Leader, Recorder, Results
+from pytest_simgate.honesty.judge import FRAME_PX
 from pytest_simgate.honesty.poses import POSE_COUNTS
+from pytest_simgate.honesty.scale import why_auroc_cannot_measure
 from pytest_simgate.protocols.pictures import attach_frames
 from pytest_simgate.protocols.renderer_gate.gate import BASE, CANDIDATE, SIDES, Gate
 from pytest_simgate.rollout.drivers import Clumsy
 from pytest_simgate.rollout.episode import run_episode
 from pytest_simgate.rollout.observation import Array, as_uint8
 from pytest_simgate.sims.film import revisit
-from pytest_simgate.stats.ranks import SATURATED_AUROC
 
 PHYSICS_SEEDS = 20
 TIMED_SEEDS, TIMED_TICKS = 20, 5
 HONESTY_MARGIN_AUROC = 0.05
-SATURATED_DISTANCE_RATIO = 1.05
+DISTANCE_RATIO = 1.05
 
 
 def declare_probes(gate: Gate, prefix: str) -> list[Experiment]:
@@ -41,14 +42,19 @@ def declare_probes(gate: Gate, prefix: str) -> list[Experiment]:
     gate.timing.gate(gate.test(test_rendering_is_not_much_slower))
     if not gate.realism.notice:
         return [physics, gate.timing]
-    honesty = gate.companion(
+    honesty = gate.honesty = gate.companion(
         f"{prefix}_honesty",
         seeds=range(POSE_COUNTS["manipulation", "held_out"]),  # each is a held-out pose
-        arms=["real", *SIDES],
+        arms=["real", "calibration", "black", *SIDES],
         fixed_seeds=True,
         stand_in=gate.realism.notice,
     )
+    honesty.stage("held_out", arms=["real", "black", *SIDES])
+    honesty.stage(
+        "calibration", arms=["calibration"], first_seeds=POSE_COUNTS["manipulation", "calibration"]
+    )
     honesty.episodes(gate.test(test_pose))
+    honesty.gate(gate.test(test_honesty_would_notice_a_black_frame))
     honesty.gate(gate.test(test_honesty_is_no_worse))
     return [physics, honesty, gate.timing]
 
@@ -128,24 +134,32 @@ def test_rendering_is_not_much_slower(gate: Gate, results: Results) -> None:
 
 
 def test_pose(gate: Gate, case: Case, record: Recorder) -> None:
-    pose, wrist = gate.realism.judge.pose(case.seed, "manipulation"), gate.wrist
-    if case.arm == "real":
-        frame = gate.realism.reference.frame(pose)
-    else:
+    pool = "calibration" if case.arm == "calibration" else "held_out"
+    pose, wrist = gate.realism.judge.pose(case.seed, "manipulation", pool), gate.wrist
+    if case.arm in SIDES:
         seed, trace, tick = gate.realism.reference.moment(pose)
         (frame,) = revisit(gate.sides[case.arm], seed, trace, [tick], lambda o: o.images[wrist])
+    elif case.arm == "black":
+        frame = np.zeros((FRAME_PX, FRAME_PX, 3), np.uint8)
+    else:
+        frame = gate.realism.reference.frame(pose)
     record(distance=gate.realism.judge.distance(frame, "manipulation"), episode=pose.episode)
+
+
+def test_honesty_would_notice_a_black_frame(gate: Gate, results: Results) -> None:
+    """This encoder puts a black frame farther from this footage than the base's frames."""
+    black, base = (gate.distances(results, arm) for arm in ("black", BASE))
+    assert black.ratio(base).at_least(DISTANCE_RATIO)
 
 
 def test_honesty_is_no_worse(gate: Gate, results: Results) -> None:
     """At manipulation poses, the wrist frames are no easier to tell from real footage."""
     gate.realism.describe(results.note)
-    real, base, candidate = (
-        results.sample("distance", arm=arm, cluster_by="episode") for arm in results.design.arms
+    real, calibration, base, candidate = (
+        gate.distances(results, arm) for arm in ("real", "calibration", *SIDES)
     )
-    # Near 1 an AUROC has no room left to rise by the margin, so it could never block.
-    if base.auroc(real).point < SATURATED_AUROC - 2 * HONESTY_MARGIN_AUROC:
-        assert candidate.auroc_difference(base, real).at_most(HONESTY_MARGIN_AUROC)
+    if why := why_auroc_cannot_measure(base.auroc(real).point, calibration.auroc(real).point):
+        results.note(why)
+        assert candidate.ratio(base).at_most(DISTANCE_RATIO)
     else:
-        results.note("SATURATED: the base is plainly fake, so mean distances are compared.")
-        assert candidate.ratio(base).at_most(SATURATED_DISTANCE_RATIO)
+        assert candidate.auroc_difference(base, real).at_most(HONESTY_MARGIN_AUROC)

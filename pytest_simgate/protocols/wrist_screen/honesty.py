@@ -4,11 +4,10 @@ from itertools import pairwise
 
 from pytest_simgate import Case, Experiment, Recorder, Results
 from pytest_simgate.honesty.poses import POSE_COUNTS
+from pytest_simgate.honesty.scale import REAL_AUROCS
 from pytest_simgate.protocols.wrist_screen import pictures
 from pytest_simgate.protocols.wrist_screen.arms import T1, W0, W1, W3, W4
 from pytest_simgate.protocols.wrist_screen.screen import Screen
-
-REAL_AUROCS = (0.35, 0.65)
 
 
 def declare_honesty(screen: Screen, name: str) -> Experiment:
@@ -56,14 +55,11 @@ def test_pose(screen: Screen, case: Case, record: Recorder) -> None:
 def test_real_footage_reads_as_real(screen: Screen, results: Results) -> None:
     """Real footage reads as real: its AUROC against other real footage is at most 0.65."""
     screen.realism.describe(results.note)
-    calibration, (least, most) = screen.auroc(results, "calibration"), REAL_AUROCS
-    if calibration.point < least:
-        results.note(f"Calibration is below {least}, so these scores can only support 'fake'.")
-    assert calibration.point <= most
+    assert screen.auroc(results, "calibration").point <= REAL_AUROCS[1]
 
 
 def test_degraded_feeds_are_less_honest(screen: Screen, results: Results) -> None:
-    """W1 is easier to tell from real footage than W0, and so is W3 unless W0 is saturated."""
+    """W1 is easier to tell from real footage than W0, and so is W3 where AUROC can measure."""
     poses = [screen.realism.judge.pose(index, "manipulation") for index in (0, 50, 99)]
     rows = {f"ep. {pose.episode}, tick {pose.tick}": pose for pose in poses}
     moments = {name: screen.realism.reference.moment(pose) for name, pose in rows.items()}
@@ -75,12 +71,12 @@ def test_degraded_feeds_are_less_honest(screen: Screen, results: Results) -> Non
         screen.auroc(results, arm)
     screen.auroc(results, W0, "reset")
     real, baseline = screen.scores(results, "real"), screen.scores(results, W0)
-    if not screen.is_saturated(results, W0):
+    if not (why := screen.why_by_distance(results)):
         for arm in (arm for arm in feeds if arm in (W1, W3)):
             loss = screen.scores(results, arm).auroc_difference(baseline, real)
             assert loss.excludes(0) & loss.at_least(0)
         return
-    results.note("SATURATED: even W0 is plainly fake, so mean distance orders the feeds.")
+    results.note(why)
     loss = screen.scores(results, W1).difference(baseline)
     assert loss.excludes(0) & loss.at_least(0)
     if not can_order_looks(screen, results):
@@ -93,7 +89,7 @@ def can_order_looks(screen: Screen, results: Results) -> bool:
     Where W0 is plainly fake, blur may bring it nearer to the footage, and a second look may do
     nothing. Neither is a fault of the screen, but the distances then support no claim on looks.
     """
-    if not screen.honesty or not screen.is_saturated(results, W0):
+    if not screen.honesty or not screen.why_by_distance(results):
         return bool(screen.honesty)
     fakest_first = [W3] * (W3 in screen.arms and screen.can_blur(results)) + [W0]
     fakest_first += [W4] * (W4 in screen.arms)

@@ -6,6 +6,7 @@ from typing import Any
 
 from pytest_simgate import Estimate, Experiment, Results, Sample, Stage
 from pytest_simgate.honesty.reference import Realism, StandIn
+from pytest_simgate.honesty.scale import why_auroc_cannot_measure
 from pytest_simgate.protocols.wrist_screen.arms import W0, W1, FeedProtocol
 from pytest_simgate.rollout.episode import Policy
 from pytest_simgate.stats.ranks import SATURATED_AUROC
@@ -80,6 +81,11 @@ class Screen(FeedProtocol):
 
     def auroc(self, results: Results, arm: str, phase: str = "manipulation") -> Estimate:
         return self.scores(results, arm, phase).auroc(self.scores(results, "real", phase))
+
+    def why_by_distance(self, results: Results) -> str:
+        """Why mean distance orders the feeds, or nothing if AUROC does."""
+        aurocs = (self.auroc(results, arm).point for arm in (W0, "calibration"))
+        return why_auroc_cannot_measure(*aurocs)
 
     def is_saturated(self, results: Results, arm: str) -> bool:
         """Whether this feed is so plainly fake that its AUROC has stopped measuring."""

@@ -10,7 +10,7 @@ from pytest_simgate.protocols.wrist_screen.honesty import can_order_looks
 from pytest_simgate.protocols.wrist_screen.screen import Screen
 
 SUCCESS_FLOOR = 0.2
-_TREATMENTS = {W3: "blurring the arm", W4: "a more realistic arm"}
+_TREATMENTS = {W3: "blurring the arm", W4: "the second look"}
 
 
 class _Finding:
@@ -87,7 +87,7 @@ class _Finding:
             "whether a more realistic arm would help, for want of a second_look": W4
             not in screen.arms,
             "how real the frames look, for want of real footage": not screen.honesty,
-            "which look is more real, since the task is too unlike this footage": is_unlike,
+            "which look is more real, since this footage does not put them in order": is_unlike,
         }
         return [gap for gap, is_open in gaps.items() if is_open]
 
@@ -100,7 +100,7 @@ class _Finding:
         return len({step.point > 0 for step in steps if step.excludes(0).holds}) == 1
 
     def _fakeness(self, arm: str) -> float:
-        if self.screen.is_saturated(self.results, W0):
+        if self.screen.why_by_distance(self.results):
             return float(self.screen.scores(self.results, arm).values.mean())
         return self.screen.auroc(self.results, arm).point
 
@@ -109,8 +109,8 @@ class _Finding:
         screen, results = self.screen, self.results
         # W1 and any saturated arm are endpoints: no point on a scale of honesty.
         doses = [arm for arm in (W0, *self.looks) if not screen.is_saturated(results, arm)]
-        if W0 not in doses or len(doses) < 2:
-            return "The honesty axis is saturated, so no payload is given."
+        if screen.why_by_distance(results) or len(doses) < 2:
+            return "AUROC cannot measure honesty here, so no payload is given."
         if screen.auroc(results, W0, "reset").point >= self._fakeness(W0):
             return "Reset is no more honest than manipulation here, so no payload is given."
         for policy in live:

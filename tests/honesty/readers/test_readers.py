@@ -267,3 +267,38 @@ def test_replays_pair_rendered_frames_with_the_recorded_actions(tmp_path):
     np.testing.assert_array_equal(replays.episodes[2].actions, real.episodes[2].actions)
     with pytest.raises(FootageError, match="not empty"):
         write_replays(real, real.episodes, tmp_path / "real", render, LIMITS_RAD)
+
+
+def write_pictures(root, named):
+    for name, number in named.items():
+        Image.fromarray(picture(number)).save(made(root / f"{name}.png"))
+
+
+@pytest.mark.parametrize(
+    "named",
+    [
+        {"ep/0.05": 1, "ep/0.1": 2, "ep/0.15": 3},
+        {"ep/wrist_0": 1, "ep/top_0": 9, "ep/wrist_1": 2, "ep/wrist_2": 3},
+        {"ep/wrist_rgb/0": 1, "ep/wrist_rgb/1": 2, "ep/wrist_rgb/2": 3, "ep/wrist_depth/0": 9},
+    ],
+)
+def test_a_clip_is_the_wanted_cameras_pictures_in_order_of_time(tmp_path, named):
+    write_pictures(tmp_path, named)
+    (episode,) = open_footage(tmp_path, "wrist").episodes
+    assert numbers(episode.frames(range(episode.length))) == [1, 2, 3]
+
+
+def test_another_cameras_videos_in_the_same_folder_are_no_episodes(tmp_path):
+    for name in ("ep0_top", "ep0_wrist", "ep1_top", "ep1_wrist"):
+        write_video(tmp_path / f"{name}.mp4", [1, 2])
+    names = [each.name for each in open_footage(tmp_path, "wrist").episodes]
+    assert names == ["ep0_wrist", "ep1_wrist"]
+
+
+def test_what_could_be_misread_in_a_folder_is_refused(tmp_path):
+    write_pictures(tmp_path, {"ep1/0_rgb": 1, "ep1/0_depth": 2})
+    with pytest.raises(FootageError, match="may be of two cameras"):
+        open_footage(tmp_path, "wrist")
+    declare(tmp_path, skip_episodes=[1])
+    with pytest.raises(FootageError, match="skipped by name, such as 'ep1'"):
+        open_footage(tmp_path, "wrist")
