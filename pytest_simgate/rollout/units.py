@@ -7,6 +7,8 @@
 | lerobot_degrees | degrees | 0..100 over its range |
 """
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from pytest_simgate.errors import DesignError, unknown
@@ -15,28 +17,33 @@ from pytest_simgate.rollout.observation import Array
 UNITS = ("radians", "degrees", "lerobot", "lerobot_degrees")
 
 
-def to_radians(values: Array, units: str, limits_rad: Array | None = None) -> Array:
-    """`limits_rad` has a row (lower, upper) per joint; LeRobot's units need it."""
-    rad_per_unit, zero_rad = _scale(units, limits_rad)
+def calibrated_ranges_rad(limits_rad: Array, names: Sequence[str]) -> Array:
+    """What LeRobot's units span: each joint's limits, but a whole turn for the wrist roll."""
+    return np.where([[name.endswith("wrist_roll")] for name in names], (-np.pi, np.pi), limits_rad)
+
+
+def to_radians(values: Array, units: str, ranges_rad: Array | None = None) -> Array:
+    """`ranges_rad` has a row (lower, upper) per joint; LeRobot's units need it."""
+    rad_per_unit, zero_rad = _scale(units, ranges_rad)
     return values * rad_per_unit + zero_rad
 
 
-def from_radians(angles_rad: Array, units: str, limits_rad: Array | None = None) -> Array:
-    rad_per_unit, zero_rad = _scale(units, limits_rad)
+def from_radians(angles_rad: Array, units: str, ranges_rad: Array | None = None) -> Array:
+    rad_per_unit, zero_rad = _scale(units, ranges_rad)
     return (angles_rad - zero_rad) / rad_per_unit
 
 
-def _scale(units: str, limits_rad: Array | None) -> tuple[Array | float, Array | float]:
+def _scale(units: str, ranges_rad: Array | None) -> tuple[Array | float, Array | float]:
     if units not in UNITS:
         raise unknown("joint unit", units, UNITS)
     if units in ("radians", "degrees"):
         return (1.0 if units == "radians" else np.pi / 180), 0.0
-    if limits_rad is None:
+    if ranges_rad is None:
         raise DesignError(
             f"{units} units are shares of each joint's range, and this robot states no ranges; "
             "use radians or degrees"
         )
-    lower, upper = np.asarray(limits_rad, dtype=float).T
+    lower, upper = np.asarray(ranges_rad, dtype=float).T
     rad_per_unit, zero_rad = (upper - lower) / 200, (upper + lower) / 2
     if units == "lerobot_degrees":
         rad_per_unit[:], zero_rad[:] = np.pi / 180, 0.0

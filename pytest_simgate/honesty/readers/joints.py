@@ -8,12 +8,11 @@ import numpy as np
 
 from pytest_simgate.honesty.readers.declaration import Declaration, FootageError
 from pytest_simgate.rollout.observation import Array
-from pytest_simgate.rollout.units import UNITS, to_radians
+from pytest_simgate.rollout.units import UNITS, calibrated_ranges_rad, to_radians
 
 # Calibrations differ a little from robot to robot; a wrong unit is off by far more.
 RANGE_SLACK_RAD = 0.6
 LEROBOT_REACH = 101  # LeRobot clamps its own units at 100
-FULL_TURN_JOINT = "wrist_roll"  # LeRobot calibrates it over a whole turn, whatever its limits
 _JOINTS_SHOWN = 3
 
 
@@ -88,8 +87,7 @@ class JointMap:
         return values[..., self._columns] * self._per_joint(self.declared.scales, 1)
 
     def _converted(self, values: Array, units: str) -> Array:
-        turns = [[self._names[column].endswith(FULL_TURN_JOINT)] for column in self._columns]
-        ranges_rad = np.where(turns, (-np.pi, np.pi), self.limits_rad)
+        ranges_rad = calibrated_ranges_rad(self.limits_rad, [self._names[i] for i in self._columns])
         angles_rad = to_radians(self._scaled(values), units, ranges_rad)
         return angles_rad + self._per_joint(self.declared.offsets_rad, 0)
 

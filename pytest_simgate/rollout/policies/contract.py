@@ -45,11 +45,10 @@ def policy_input(spec: PolicySpec, observation: Observation) -> PolicyInput:
     for camera in names:
         if camera not in observation.images:
             raise unknown("camera", camera, observation.images)
-    limits_rad = observation.facts.get("joint_limits_rad")
     source = _Copying(observation)
     state = source.numbers(observation) if spec.units == "radians" else None
     if state is None:
-        state = from_radians(observation.joints_rad, spec.units, limits_rad)
+        state = from_radians(observation.joints_rad, spec.units, _ranges_rad(observation))
     return PolicyInput(
         joints_rad=observation.joints_rad.copy(),
         images=Frames({to: partial(_image, spec, observation, of) for of, to in names.items()}),
@@ -59,6 +58,11 @@ def policy_input(spec: PolicySpec, observation: Observation) -> PolicyInput:
         source=source,
         state=state.astype(np.float32),
     )
+
+
+def _ranges_rad(observation: Observation) -> Array | None:
+    facts = observation.facts
+    return facts.get("calibrated_ranges_rad", facts.get("joint_limits_rad"))
 
 
 def _image(spec: PolicySpec, observation: Observation, camera: str) -> Array:
@@ -84,8 +88,10 @@ def checked_actions(
             "declared as such (no joint_limits_rad among its facts); leave the option out"
         )
     if first_step and spec.check_units and limits_rad is not None:
-        _check_units(spec.units, chunk[0], observation.joints_rad, np.asarray(limits_rad))
-    return chunk if spec.units == "radians" else to_radians(chunk, spec.units, limits_rad)
+        _check_units(spec.units, chunk[0], observation, np.asarray(limits_rad))
+    if spec.units == "radians":
+        return chunk
+    return to_radians(chunk, spec.units, _ranges_rad(observation))
 
 
 def _chunk(spec: PolicySpec, answer: object, width: int | None) -> Array:
@@ -119,8 +125,9 @@ def _chunk(spec: PolicySpec, answer: object, width: int | None) -> Array:
     return chunk
 
 
-def _check_units(declared: str, action: Array, joints_rad: Array, limits_rad: Array) -> None:
-    targets_rad = {units: to_radians(action, units, limits_rad) for units in UNITS}
+def _check_units(declared: str, action: Array, observation: Observation, limits_rad: Array) -> None:
+    joints_rad, ranges_rad = observation.joints_rad, _ranges_rad(observation)
+    targets_rad = {units: to_radians(action, units, ranges_rad) for units in UNITS}
     away_rad = {units: np.abs(rad - joints_rad).max() for units, rad in targets_rad.items()}
     nearest = min(away_rad, key=away_rad.__getitem__)
     outside_rad = np.abs(targets_rad[declared] - targets_rad[declared].clip(*limits_rad.T)).max()

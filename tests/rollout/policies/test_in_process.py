@@ -10,6 +10,7 @@ from pytest_simgate.errors import DesignError, SetupError
 from pytest_simgate.rollout.observation import Frames
 from pytest_simgate.rollout.policies.errors import PolicyError
 from pytest_simgate.rollout.policies.load import load_policy
+from pytest_simgate.rollout.units import calibrated_ranges_rad
 
 
 @pytest.fixture
@@ -40,6 +41,16 @@ def test_declared_units_apply_both_ways(load, observation, units, state):
     policy = load(lambda given: seen.append(given.state) or np.array(state), f"units={units}")
     np.testing.assert_allclose(policy(observation), [observation.joints_rad], atol=1e-4)
     np.testing.assert_allclose(seen[0], state, atol=1e-3)
+
+
+def test_the_wrist_roll_spans_a_whole_turn_in_lerobots_units(load, observation):
+    names = ["pan", "lift", "wrist_roll", "gripper"]
+    ranges_rad = calibrated_ranges_rad(observation.facts["joint_limits_rad"], names)
+    observation.facts["calibrated_ranges_rad"] = ranges_rad
+    seen = []
+    policy = load(lambda given: seen.append(given.state) or given.state, "units=lerobot")
+    np.testing.assert_allclose(policy(observation), [observation.joints_rad], atol=1e-4)
+    np.testing.assert_allclose(seen[0], [0, -50, 100 / np.pi, 25], atol=1e-3)
 
 
 def test_declared_cameras_task_and_chunk(load, observation):
