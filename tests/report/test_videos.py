@@ -57,7 +57,7 @@ def test_replay_shows_a_case_beside_its_baseline(folder, in_project, tmp_path, c
     ("arguments", "said"),
     [
         (["slippery-candidat-seed7"], "try slide/slippery-candidate-seed7"),
-        (["early/a-seed1"], "needs a trace"),
+        (["early/a-seed101"], "needs a trace"),  # a seed of the first look
         (["nominal-baseline-seed1", "-o", "run/x.webm"], "outside the run"),
     ],
 )
