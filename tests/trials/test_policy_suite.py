@@ -6,7 +6,7 @@ import sys
 
 
 def summary_of(pytestconfig, folder, *options):
-    command = [sys.executable, "-m", "pytest", "suites/policy_gate", "-qn2", *options]
+    command = [sys.executable, "-m", "pytest", "suites/policy_gate", "-q", "-n2", *options]
     done = subprocess.run([*command, f"--simgate-dir={folder}"], cwd=pytestconfig.rootpath)
     return done.returncode, json.loads((folder / "summary.json").read_text())
 
