@@ -23,3 +23,8 @@ def array_sha256(*arrays: "NDArray[Any]") -> str:
         digest.update(f"{array.dtype.str}{array.shape}".encode())
         digest.update(array.tobytes())
     return digest.hexdigest()
+
+
+def short_sha256(value: object) -> str:
+    """Of its repr."""
+    return hashlib.sha256(repr(value).encode()).hexdigest()[:16]

@@ -17,7 +17,7 @@ TRUTH = {
     **dict.fromkeys(["false", "f", "no", "n", "0", "failure", "fail", "failed", *"✗✘❌"], False),
 }
 BLANKS = {"", "-", "–", "—", "?", "na", "n/a", "#n/a", "nan", "none", "null", "<na>"}
-_SAMPLED = 1000
+_SAMPLED, _SAMPLED_FOR_RATIOS = 1000, 100
 _WHOLE = re.compile(r"[+-]?\d{1,40}(?=([.,]0{1,2})?$)")
 _GROUPED = r"[+-]?[1-9]\d{{0,2}}({}\d{{3}})+({}\d*)?"
 _COMMA_GROUPED = re.compile(_GROUPED.format(",", r"\."))
@@ -76,6 +76,10 @@ def as_ratio(cell: object) -> tuple[int, int] | None:
     """`7/10`, `7 of 10` or `7/10 (70%)`."""
     found = _RATIO.fullmatch(cell.strip()) if isinstance(cell, str) else None
     return (int(found[1]), int(found[2])) if found else None
+
+
+def has_ratios(cells: Sequence[object]) -> bool:
+    return any(map(as_ratio, cells[:_SAMPLED_FOR_RATIOS]))
 
 
 def without_unit(cell: object) -> tuple[object, str]:

@@ -10,6 +10,7 @@ from pytest_simgate.compare.cells import (
     as_ratio,
     as_text,
     as_truth,
+    has_ratios,
     without_unit,
 )
 from pytest_simgate.compare.headers import column_name
@@ -19,7 +20,6 @@ from pytest_simgate.compare.policies import Policy
 from pytest_simgate.compare.sheet import ResultsError, Sheet
 
 Count = tuple[int, int]  # successes, trials
-ROWS_SAMPLED = 100
 _OUT_OF = re.compile(r"(?:out of|of|/|n\s*=)\s*(\d{1,12})(?: trials)?", re.IGNORECASE)
 _GROUPED = re.compile(r"[.,]\d{3}$")
 _NAME_ONE_EPISODE = (*headers.SEED, *headers.EPISODE, *headers.TRIAL)
@@ -67,7 +67,7 @@ def _unfolded(policy: Policy, counts: list[Count], options: Options) -> Policy:
 
 def _counts(sheet: Sheet, name: str, any_above_one: bool) -> list[Count] | None:
     cells = sheet.column(name)
-    if any(map(as_ratio, cells[:ROWS_SAMPLED])):
+    if has_ratios(cells):
         ratios = list(map(as_ratio, cells))
         if None in ratios:
             raise _not_a("count such as 7/10", sheet, name, ratios.index(None))

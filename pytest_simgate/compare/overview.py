@@ -18,7 +18,7 @@ from pytest_simgate.report.markdown import summary_markdown
 from pytest_simgate.report.page import report_html
 from pytest_simgate.report.run import Run
 from pytest_simgate.results import run_folder
-from pytest_simgate.results.evidence import json_number
+from pytest_simgate.results.evidence import estimate_entry
 from pytest_simgate.results.recipe import Column, IntervalRecipe
 from pytest_simgate.results.summary import (
     CellEntry,
@@ -194,17 +194,6 @@ def _estimate(
 ) -> EstimateEntry:
     policies = [result.samples.policies[side] for side in sides]
     columns = [Column(NAME, each.column, each.name, ONLY_LEVEL, interval.n) for each in policies]
-    return EstimateEntry(
-        label=label,
-        point=json_number(interval.point),
-        low=json_number(interval.low),
-        high=json_number(interval.high),
-        p_value=interval.p_value,
-        n=interval.n,
-        confidence=result.confidence,
-        method=interval.method,
-        caveat=interval.caveat,
-        checks=[CheckEntry(label, gate.kind, [gate.bound], gate.outcome, None)] if gate else [],
-        movers=[],
-        recipe=IntervalRecipe(operation, columns, result.confidence),
-    )
+    checks = [CheckEntry(label, gate.kind, [gate.bound], gate.outcome, None)] if gate else []
+    recipe = IntervalRecipe(operation, columns, result.confidence)
+    return estimate_entry(label, interval, result.confidence, recipe, checks, movers=[])

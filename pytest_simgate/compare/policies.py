@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from pytest_simgate.compare import headers
-from pytest_simgate.compare.cells import as_key, as_ratio
+from pytest_simgate.compare.cells import as_key, has_ratios
 from pytest_simgate.compare.headers import column_name
 from pytest_simgate.compare.options import Options
 from pytest_simgate.compare.read import read
@@ -175,7 +175,7 @@ def _policy(name: str, sheet: Sheet, options: Options) -> Policy:
     outcomes = sheet.present(headers.OUTCOME) + [c for c in headers.OUTCOME if c in sheet.columns]
     if options.metric or outcomes:
         return Policy(name, sheet, column_name(options.metric or outcomes[0]))
-    tasks = [c for c, cells in sheet.columns.items() if any(map(as_ratio, cells[:100]))]
+    tasks = [c for c, cells in sheet.columns.items() if has_ratios(cells)]
     if not tasks:
         raise ResultsError(
             f"{sheet.source} has no success column; its columns: {listed(sheet.columns, 30)}. "

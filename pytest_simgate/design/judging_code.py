@@ -5,7 +5,6 @@ Only what judging reaches is kept. The rest of the project is the thing under te
 
 import ast
 import dataclasses
-import hashlib
 import inspect
 import json
 import os
@@ -22,7 +21,7 @@ from typing import Any
 
 from pytest_simgate.design.experiment import ROLES_ATTRIBUTE
 from pytest_simgate.design.normalised import normalised
-from pytest_simgate.digests import file_sha256
+from pytest_simgate.digests import file_sha256, short_sha256
 from pytest_simgate.file_walk import is_project_file, source_file
 
 _ABSENT = object()
@@ -143,7 +142,7 @@ class JudgingCode:
 
     def _keep_hashed(self, name: str, value: object) -> None:
         """It may be a secret."""
-        self._keep(name, f"sha256_{hashlib.sha256(repr(value).encode()).hexdigest()[:16]}")
+        self._keep(name, f"sha256_{short_sha256(value)}")
 
     def _keep_file(self, path: Path) -> None:
         with suppress(OSError, ValueError):

@@ -1,6 +1,5 @@
 """A frozen pretrained encoder."""
 
-import hashlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cached_property
@@ -14,7 +13,7 @@ from PIL import Image
 
 from pytest_simgate.atomic import atomic_write
 from pytest_simgate.cache import cache_root
-from pytest_simgate.digests import array_sha256, file_sha256
+from pytest_simgate.digests import array_sha256, file_sha256, short_sha256
 from pytest_simgate.errors import SetupError
 from pytest_simgate.rollout.observation import Array
 
@@ -35,8 +34,7 @@ class PretrainedEncoder:
             self._commit = None if Path(name).is_dir() else _commit_of(name)
         files = [Path(__file__), *sorted(path for path in Path(name).glob("*") if path.is_file())]
         parts = [self._commit, self._device, *map(version, _LIBRARIES), *map(file_sha256, files)]
-        digest = hashlib.sha256(repr(parts).encode())
-        self._cache = cache_root() / f"features-{digest.hexdigest()[:16]}"
+        self._cache = cache_root() / f"features-{short_sha256(parts)}"
         self._cache.mkdir(parents=True, exist_ok=True)
 
     def __call__(self, frames: Array) -> Array:

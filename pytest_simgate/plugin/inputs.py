@@ -4,7 +4,6 @@ Each input has a name and a fingerprint. An option's value may be a secret, so i
 """
 
 import ctypes
-import hashlib
 import os
 import re
 import site
@@ -15,6 +14,7 @@ from pathlib import Path
 import pytest
 
 from pytest_simgate.cache import cache_root
+from pytest_simgate.digests import short_sha256
 from pytest_simgate.file_walk import is_installed, shaping_files
 from pytest_simgate.plugin import STOCK_OPTIONS
 from pytest_simgate.plugin.listening import listener_of
@@ -36,7 +36,7 @@ def known_inputs(config: pytest.Config) -> dict[str, str]:
     options = {name: value for name, value in vars(config.option).items() if name not in stock}
     options["override_ini"] = config.option.override_ini
     found = {
-        f"option --{name.replace('_', '-')}": _hashed(value)
+        f"option --{name.replace('_', '-')}": short_sha256(value)
         for name, value in options.items()
         if name != "loadgroup"  # which xdist adds, in a worker alone
     }
@@ -62,11 +62,7 @@ def model_files(root: Path) -> dict[str, str]:
         for path in shaping_files(root.iterdir(), skip=is_no_model):
             name = path.relative_to(root)
             by_top.setdefault(name.parts[0], []).append((name, fingerprint(path, _HASHED_BYTES)))
-    return {f"{MODELS}{top}": _hashed(files) for top, files in by_top.items()}
-
-
-def _hashed(value: object) -> str:
-    return hashlib.sha256(repr(value).encode()).hexdigest()[:16]
+    return {f"{MODELS}{top}": short_sha256(files) for top, files in by_top.items()}
 
 
 class FilesRead:

@@ -19,6 +19,7 @@ from pytest_simgate.results.summary import (
     Mover,
 )
 from pytest_simgate.results.table import Table
+from pytest_simgate.stats.base import Interval
 from pytest_simgate.stats.estimate import Check, Estimate, Outcome
 from pytest_simgate.stats.power import seeds_to_settle
 from pytest_simgate.stats.sequential import look_confidences
@@ -113,20 +114,9 @@ class Evidence:
         column = recipe.columns[0]
         is_fixed = not self.table.designs[column.experiment].sequential
         can_grow = is_fixed and estimate.n >= column.seed_count and not column.cluster_by
-        return EstimateEntry(
-            label=estimate.label,
-            point=json_number(estimate.point),
-            low=json_number(estimate.low),
-            high=json_number(estimate.high),
-            p_value=json_number(estimate.p_value),
-            n=int(estimate.n),
-            confidence=estimate.confidence,
-            method=estimate.method,
-            caveat=estimate.caveat,
-            checks=[_check_entry(check, estimate, can_grow) for check in estimate.checks],
-            movers=self._movers(estimate, recipe),
-            recipe=recipe,
-        )
+        checks = [_check_entry(check, estimate, can_grow) for check in estimate.checks]
+        movers = self._movers(estimate, recipe)
+        return estimate_entry(estimate.label, estimate, estimate.confidence, recipe, checks, movers)
 
     def _movers(self, estimate: Estimate, recipe: Recipe) -> list[Mover]:
         """The seeds that contributed most: against the claim, or else by size."""
@@ -143,6 +133,30 @@ class Evidence:
             for index in np.argsort(-harm, kind="stable")[:SEEDS_SHOWN]
             if harm[index] > 0
         ]
+
+
+def estimate_entry(
+    label: str,
+    interval: Interval,
+    confidence: float,
+    recipe: IntervalRecipe,
+    checks: list[CheckEntry],
+    movers: list[Mover],
+) -> EstimateEntry:
+    return EstimateEntry(
+        label=label,
+        point=json_number(interval.point),
+        low=json_number(interval.low),
+        high=json_number(interval.high),
+        p_value=json_number(interval.p_value),
+        n=int(interval.n),
+        confidence=confidence,
+        method=interval.method,
+        caveat=interval.caveat,
+        checks=checks,
+        movers=movers,
+        recipe=recipe,
+    )
 
 
 def _check_entry(check: Check, estimate: Estimate, can_grow: bool) -> CheckEntry:

@@ -27,7 +27,7 @@ def test_saturated_footage_orders_the_looks_only_where_each_step_is_shown(distan
         honesty=True,
         arms=distances,
         why_by_distance=lambda *_: True,
-        can_blur=lambda _: True,
+        can_blur=lambda _: W3 in distances,
         scores=lambda _, arm: Scores(distances[arm]),
     )
     assert can_order_looks(screen, None) == orders

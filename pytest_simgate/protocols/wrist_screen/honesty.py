@@ -65,7 +65,7 @@ def test_degraded_feeds_are_less_honest(screen: Screen, results: Results) -> Non
     moments = {name: screen.realism.reference.moment(pose) for name, pose in rows.items()}
     pictures.attach_contact_sheet(screen, moments, [*map(screen.realism.reference.frame, poses)])
 
-    left_out = [T1] if W3 in screen.arms and screen.can_blur(results) else [T1, W3]
+    left_out = [T1] if screen.can_blur(results) else [T1, W3]
     feeds = [arm for arm in screen.arms if arm not in left_out]
     for arm in feeds:
         screen.auroc(results, arm)
@@ -91,7 +91,7 @@ def can_order_looks(screen: Screen, results: Results) -> bool:
     """
     if not screen.honesty or not screen.why_by_distance(results):
         return bool(screen.honesty)
-    fakest_first = [W3] * (W3 in screen.arms and screen.can_blur(results)) + [W0]
+    fakest_first = [W3] * screen.can_blur(results) + [W0]
     fakest_first += [W4] * (W4 in screen.arms)
     scores = [screen.scores(results, arm) for arm in fakest_first]
     return all(faker.difference(truer).low > 0 for faker, truer in pairwise(scores))

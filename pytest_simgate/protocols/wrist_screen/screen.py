@@ -7,7 +7,7 @@ from typing import Any
 from pytest_simgate import Estimate, Experiment, Results, Sample, Stage
 from pytest_simgate.honesty.reference import Realism, StandIn
 from pytest_simgate.honesty.scale import why_auroc_cannot_measure
-from pytest_simgate.protocols.wrist_screen.arms import W0, W1, FeedProtocol
+from pytest_simgate.protocols.wrist_screen.arms import W0, W1, W3, FeedProtocol
 from pytest_simgate.rollout.episode import Policy
 from pytest_simgate.stats.ranks import SATURATED_AUROC
 
@@ -70,6 +70,8 @@ class Screen(FeedProtocol):
 
     def can_blur(self, results: Results) -> bool:
         """Whether the wrist view shows an arm that the simulator can mask."""
+        if W3 not in self.arms:
+            return False
         seen = results.of(self.oracles).sample("arm_in_view", arm=W0, tier=self.policies[0])
         return self.rules.arm_mask or bool(seen.values.any())
 

@@ -80,7 +80,7 @@ class _Finding:
 
     def _gaps(self) -> list[str]:
         screen = self.screen
-        can_blur = W3 in screen.arms and screen.can_blur(self.results)
+        can_blur = screen.can_blur(self.results)
         is_unlike = bool(screen.honesty) and not can_order_looks(screen, self.results)
         gaps = {
             "whether blurring the arm matters, for want of an arm mask": not can_blur,
