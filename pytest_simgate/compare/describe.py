@@ -7,6 +7,7 @@ import numpy as np
 from pytest_simgate.compare.contrast import Contrast, Ranking
 from pytest_simgate.compare.samples import Samples
 from pytest_simgate.compare.sheet import listed
+from pytest_simgate.results.describe import amount_text, is_worth_advising
 from pytest_simgate.results.evidence import json_number
 from pytest_simgate.results.summary import GateStatus
 from pytest_simgate.stats.base import Interval
@@ -49,9 +50,8 @@ def lines(result: Contrast | Ranking) -> list[str]:
 
 
 def shown(samples: Samples, interval: Interval, sign: str = "") -> str:
-    form = sign + (".1%" if samples.successes else ".4g")
-    ends = f"[{interval.low:{form}}, {interval.high:{form}}]"
-    return f"{interval.point:{form}} {ends} {samples.unit}".rstrip()
+    amount = amount_text(interval, is_rate=samples.successes, sign=sign, digits=4)
+    return f"{amount} {samples.unit}".rstrip()
 
 
 def pairs_text(samples: Samples) -> str:
@@ -114,7 +114,9 @@ def decision(result: Contrast) -> str:
     if result.is_at_floor:
         return f"INCONCLUSIVE: the baseline has at most {margin} to lose, so anything would pass."
     needed = seeds_to_settle(result.difference, gate.bound)
-    advice = f" About {needed:,} episodes a side would settle it." if needed else ""
+    advice = (
+        f" About {needed:,} episodes a side would settle it." if is_worth_advising(needed) else ""
+    )
     return f"INCONCLUSIVE: the candidate may be worse by more than {margin}.{advice}"
 
 

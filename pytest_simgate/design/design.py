@@ -92,6 +92,8 @@ class Design:
     timings: list[str] = field(default_factory=list)
     bounds: dict[str, tuple[float, float]] = field(default_factory=dict)
     methods: int = 1
+    titles: dict[str, str] = field(default_factory=dict)  # for people, by name
+    decides: list[str] = field(default_factory=list)  # what a green run means, and a red one
 
     @classmethod
     def from_json(cls, fields: Mapping[str, Any]) -> "Design":
@@ -102,6 +104,9 @@ class Design:
         sequential = fields["sequential"] and Sequential(**fields["sequential"])
         bounds = {metric: tuple(ends) for metric, ends in fields.get("bounds", {}).items()}
         return cls(**{**fields, "stages": stages, "sequential": sequential, "bounds": bounds})
+
+    def title(self, name: str) -> str:
+        return self.titles.get(name, name)
 
     @property
     def looks(self) -> list[int]:

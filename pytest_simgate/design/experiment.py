@@ -107,6 +107,8 @@ class Experiment:
         starts_differ: bool = False,
         timings: Iterable[str] = (),
         bounds: Mapping[str, tuple[float, float]] | None = None,
+        titles: Mapping[str, str] | None = None,
+        decides: tuple[str, str] | None = None,
     ) -> None:
         self.name = checked_name("experiment", name)
         self.seeds = checked_seeds(seeds)
@@ -132,10 +134,17 @@ class Experiment:
         self.starts_differ = bool(starts_differ)
         self.timings = [timings] if isinstance(timings, str) else list(timings)
         self.bounds = checked_bounds(bounds or {})
+        self.titles = {str(name): str(title) for name, title in (titles or {}).items()}
+        self.decides = [str(each) for each in decides or ()]
         self.protocol: Protocol | None = None  # that brought it
         self.final_stage = Stage(self, FINAL_STAGE, [])
         self.stages = [self.final_stage]
 
+        if isinstance(decides, str) or len(self.decides) not in (0, 2):
+            raise DesignError(
+                "decides is what a green run means and what a red one does, as in "
+                "('The change may merge', 'The change may not merge')"
+            )
         if overlap := sorted(set(self.seeds) & set(self.burned_seeds)):
             raise DesignError(
                 f"{name} evaluates on burned seeds {format_seeds(overlap)}: choose unused seeds"
@@ -239,6 +248,8 @@ class Experiment:
             self.timings,
             self.bounds,
             METHODS,
+            self.titles,
+            self.decides,
         )
 
     def _check(self, stages: list[StageDesign]) -> None:

@@ -3,6 +3,7 @@
 from pytest_simgate.stats.ranks import SATURATED_AUROC
 
 REAL_AUROCS = (0.35, 0.65)  # where real footage should read, against other real footage
+FOOTAGE_TITLES = {"real": "real footage", "calibration": "other real footage"}
 _ROOM_TO_RISE = 0.1
 
 

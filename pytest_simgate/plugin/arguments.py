@@ -7,7 +7,13 @@ from pathlib import Path
 import pytest
 
 DIED = "the process died during this case"
-_TAKE_PATHS = ("--simgate-dir", "--simgate-reference", "--simgate-baseline", "--simgate-encoder")
+_TAKE_PATHS = (
+    "--simgate-dir",
+    "--simgate-recorded",
+    "--simgate-reference",
+    "--simgate-baseline",
+    "--simgate-encoder",
+)
 
 
 def join_paths_to_their_options(config: pytest.Config) -> bool:

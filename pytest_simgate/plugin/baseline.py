@@ -39,31 +39,38 @@ class Comparison:
     @classmethod
     def current(cls, config: pytest.Config) -> "Comparison | None":
         """The comparison that this process was started for."""
+        found = cls.announced()
+        return found if found and found.base_root == str(config.rootpath) else None
+
+    @classmethod
+    def announced(cls) -> "Comparison | None":
         given = json.loads(os.environ.get(_VARIABLE, "{}"))
-        if given.get("base_root") != str(config.rootpath):
-            return None
-        return cls(**{name: given[name] for name in cls.__dataclass_fields__})
+        return cls(**{name: given[name] for name in cls.__dataclass_fields__}) if given else None
+
+    @contextmanager
+    def announcing(self) -> Iterator[None]:
+        """To a pytest that starts meanwhile, here or in a child process."""
+        with pytest.MonkeyPatch.context() as patch:
+            patch.setenv(_VARIABLE, json.dumps(asdict(self)))
+            yield
 
 
 def run_from_base(config: pytest.Config) -> int:
     given, root = config.option.simgate_baseline, config.rootpath.resolve()
     folder = config.invocation_params.dir / given
     is_stored = (folder / SUMMARY).is_file()
-    ref = _tested_commit(RunFolder(folder)) if is_stored else given
+    ref = tested_commit(RunFolder(folder)) if is_stored else given
     with checked_out(root, ref) as (commit, base_root):
         comparison = Comparison(
             commit, str(base_root), str(root), str(folder) if is_stored else None
         )
         arguments = _arguments_for_base(config, base_root, given)
-        child = subprocess.Popen(
-            [sys.executable, "-c", _START, str(base_root), *arguments],
-            cwd=config.invocation_params.dir,
-            env=os.environ
-            | {
-                _VARIABLE: json.dumps(asdict(comparison)),
-                "PYTHONPATH": import_path_of(base_root, root),
-            },
-        )
+        with comparison.announcing():
+            child = subprocess.Popen(
+                [sys.executable, "-c", _START, str(base_root), *arguments],
+                cwd=config.invocation_params.dir,
+                env=os.environ | {"PYTHONPATH": import_path_of(base_root, root)},
+            )
         # Ctrl-C reaches the child too, which needs time to write its run folder.
         handler = signal.signal(signal.SIGINT, signal.SIG_IGN)
         try:
@@ -77,14 +84,14 @@ def checked_out(root: Path, ref: str) -> Iterator[tuple[str, Path]]:
     """The commit, and `root` as it has it, in a temporary folder."""
     if not (top := git(root, "rev-parse", "--show-toplevel")):
         raise SimgateError(f"--simgate-baseline needs git, and {root} to be in a git checkout")
-    commit = _resolve(root, ref)
+    commit = resolve_commit(root, ref)
     with tempfile.TemporaryDirectory(prefix="simgate-base-") as scratch:
         export = Path(scratch).resolve() / "tree"
         _export(Path(top), commit, export)
         yield commit, export / root.relative_to(top)
 
 
-def _tested_commit(folder: RunFolder) -> str:
+def tested_commit(folder: RunFolder) -> str:
     summary = folder.summary()
     tested = summary.provenance
     flaws = {
@@ -99,7 +106,7 @@ def _tested_commit(folder: RunFolder) -> str:
     return str(tested["commit"])
 
 
-def _resolve(root: Path, ref: str) -> str:
+def resolve_commit(root: Path, ref: str) -> str:
     if commit := git(root, "rev-parse", "--verify", "-q", "--end-of-options", f"{ref}^{{commit}}"):
         return commit
     if git(root, "rev-parse", "--is-shallow-repository") == "true":

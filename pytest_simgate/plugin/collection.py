@@ -96,12 +96,13 @@ class Collector:
             metafunc.parametrize(_ROLE_PARAMETER, roles, ids=ids)
 
     def _typed_id(self, node: pytest.Item) -> str:
+        return f"{self._typed_path(node.path)}::{node.nodeid.partition('::')[2]}"
+
+    def _typed_path(self, path: Path) -> str:
         """As the user would type it. A comparison runs from a temporary copy of their files."""
-        path = node.path
         if comparison := self._settings.comparison:
             path = Path(comparison.candidate_root, path.relative_to(comparison.base_root))
-        relative = os.path.relpath(path, self._config.invocation_params.dir)
-        return f"{relative}::{node.nodeid.partition('::')[2]}"
+        return os.path.relpath(path, self._config.invocation_params.dir)
 
     def remember(self, items: list[pytest.Function]) -> None:
         for item in items:
@@ -254,7 +255,7 @@ class Collector:
             inputs=known_inputs(self._config),
             exploratory=settings.seeds is not None,
             repeatable=not any(map(is_stochastic, settings.specs(self._experiments.values()))),
-            rerun=Rerun(self._case_ids, settings.arguments),
+            rerun=Rerun(self._case_ids, settings.arguments, self._typed_path(settings.root)),
             registrations=checked.registrations,
             provenance=settings.provenance(self._experiments.values()),
             side_run=is_side_run(self._config),

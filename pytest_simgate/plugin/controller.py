@@ -14,12 +14,14 @@ from pytest_simgate.plugin.arguments import DIED
 from pytest_simgate.plugin.baseline import Comparison
 from pytest_simgate.plugin.ledger import Ledger
 from pytest_simgate.plugin.plan import Plan
+from pytest_simgate.plugin.recorded import beside_their_records
 from pytest_simgate.plugin.settings import usage_errors
 from pytest_simgate.plugin.skipped_suites import SkippedSuites
 from pytest_simgate.plugin.store import Store, new_run_path
 from pytest_simgate.plugin.summary import summarise
 from pytest_simgate.plugin.terminal import Progress, write_ending
 from pytest_simgate.results import provenance
+from pytest_simgate.results.run_folder import RunFolder
 from pytest_simgate.results.seal import seal
 from pytest_simgate.results.summary import Provenance, Summary
 
@@ -36,6 +38,8 @@ class Controller:
                 raise SimgateError("--simgate-resume needs --simgate-dir: the run to finish")
             else:
                 path = new_run_path(root / "reports", plan)
+            if recorded := _recorded(config):
+                recorded.summary()  # refused now, and not after the episodes
             baseline = comparison.stored_run if comparison else None
             store = Store(
                 path, plan, config.rootpath, resume=option.simgate_resume, baseline=baseline
@@ -131,4 +135,11 @@ class Controller:
         self, terminalreporter: pytest.TerminalReporter
     ) -> Generator[None, None, None]:
         yield
-        write_ending(terminalreporter, self._summary, self._folder.path, self._report_note)
+        records, named = self.ledger.store.records, _recorded(self._config)
+        reruns = list(beside_their_records(self._folder, self._summary, records, named))
+        write_ending(terminalreporter, self._summary, self._folder.path, self._report_note, reruns)
+
+
+def _recorded(config: pytest.Config) -> RunFolder | None:
+    given = config.option.simgate_recorded
+    return RunFolder(config.invocation_params.dir / given) if given else None

@@ -40,6 +40,11 @@ def pytest_addoption(parser: pytest.Parser) -> None:
         help="Finish the run in --simgate-dir: run what is missing, errored or not provably fresh.",
     )
     add(
+        "--simgate-recorded",
+        metavar="DIR",
+        help="Print each case that is run again beside its record in this run folder.",
+    )
+    add(
         "--simgate-baseline",
         metavar="REF_OR_DIR",
         help="A git ref or a run folder to compare with. The suite that runs is the base's.",

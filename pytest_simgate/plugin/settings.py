@@ -30,6 +30,7 @@ _HANDLED_APART = (
     "dir",
     "require_gates",
     "resume",
+    "recorded",
     "reason",
     "baseline",
     "seeds",

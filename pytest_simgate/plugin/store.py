@@ -30,7 +30,7 @@ from pytest_simgate.results.run_folder import (
     RunFolderError,
 )
 
-_SHAPE_NO_EPISODE = ("methods", "timings", "starts_differ", "bounds")
+_SHAPE_NO_EPISODE = ("methods", "timings", "starts_differ", "bounds", "titles", "decides")
 
 
 def new_run_path(reports: Path, plan: Plan) -> Path:

@@ -1,21 +1,37 @@
-"""Progress while a run goes, and the cells, gates and verdict when it ends."""
+"""Progress while a run goes, and its answer when it ends."""
 
+import re
 import textwrap
 from collections import Counter
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from datetime import timedelta
+from itertools import islice
 from pathlib import Path
 from time import monotonic
-from typing import Any
+from typing import Any, NamedTuple
 
 import pytest
 
-from pytest_simgate.plugin.ledger import Ledger
+from pytest_simgate.plugin.ledger import CLEARED, Ledger
 from pytest_simgate.plugin.plan import Step
-from pytest_simgate.results.describe import gate_name, measurements, notices
-from pytest_simgate.results.summary import CellEntry, Summary
+from pytest_simgate.results.commands import rerun_command, typed_run
+from pytest_simgate.results.describe import (
+    by_urgency,
+    decision,
+    gate_name,
+    measurements,
+    notices,
+    prime_suspect,
+    shown_estimates,
+    tally,
+    telling_means,
+)
+from pytest_simgate.results.summary import CellEntry, GateEntry, Measured, Summary
 
 PROGRESS_EVERY_S = 15
+SCREEN_ROWS = 24
+GATES_NAMED = 3
 _COLOURS = {"passed": "green", "failed": "red", "skipped": "cyan"}
 
 
@@ -50,58 +66,119 @@ class Progress:
         self._shown_s, self._shown_count = monotonic(), ended
 
 
-def write_ending(terminal: Any, summary: Summary, folder: Path, report_note: str) -> None:
-    width = terminal._tw.fullwidth
+class _Paragraph(NamedTuple):
+    text: str
+    colour: str = ""  # or "bold"
+    indent: int = 0
 
-    def paragraph(text: str, indent: int = 0, **markup: bool) -> None:
-        wrapped = textwrap.wrap(
-            text,
-            width,
-            initial_indent=" " * indent,
-            subsequent_indent=" " * (indent + 2),
-            break_on_hyphens=False,
-            break_long_words=False,
-        )
-        terminal.line("\n".join(wrapped), **markup)
 
-    for name in dict.fromkeys(stage.experiment for stage in summary.stages):
-        cells = [cell for cell in summary.cells if cell.experiment == name]
-        gates = [g for g in summary.gates if g.experiment == name and g.selected]
-        if not gates and not any(cell.ok or cell.errors for cell in cells):
-            continue
-        terminal.section(f"simgate: {name}")
-        for row in _cell_table(cells, width):
-            terminal.line(row)
-        for gate in gates:
-            colour = {_COLOURS.get(gate.status, "yellow"): True}
-            terminal.line(f"{gate.status.upper():<13}{gate_name(gate)}", **colour)
-            unexplained = "" if gate.status == "passed" else gate.message.partition("\n")[0]
-            lines = measurements(gate)
-            if gate.status == "passed" and len(gate.exact_checks) > 2:
-                held = f"{len(gate.exact_checks)} exact checks hold on every seed"
-                lines = [*measurements(replace(gate, exact_checks=[])), held]
-            for line in lines or filter(None, [unexplained]):
-                paragraph(line, indent=4)
-        if name in summary.findings and (lines := measurements(summary.findings[name])):
-            terminal.line("Behind the verdict:")
-            for line in lines:
-                paragraph(line, indent=4)
-    terminal.section("simgate")
-    for notice in notices(summary):
-        paragraph(notice, yellow=True)
+def _is_verbose(config: pytest.Config) -> bool:
+    """Even after the -q that a Makefile or `addopts` gave."""
+    given = config.invocation_params.args
+    return config.option.verbose > 0 or any(re.fullmatch("-v+|--verbose", each) for each in given)
+
+
+def write_ending(
+    terminal: Any, summary: Summary, folder: Path, report_note: str, reruns: list[str]
+) -> None:
+    """One screenful: what did not pass, the verdict and the report. With -v, all before that."""
+    width, verbose = terminal._tw.fullwidth, _is_verbose(terminal.config)
+    for name in dict.fromkeys(stage.experiment for stage in summary.stages) if verbose else ():
+        _write_experiment(terminal, summary, name)
+    red = [g for g in by_urgency(summary.gates) if g.selected and g.status not in CLEARED]
+    cases = filter(None, (prime_suspect(gate, summary.designs) for gate in red))
+    run = typed_run(folder, summary.rerun)
+    unwrapped = [
+        *(
+            f"Rerun one: {rerun_command(case, summary.rerun, summary.designs, run)}"
+            for case in islice(cases, 1)
+        ),
+        f"Run folder: {folder}",
+        *report_note.splitlines(),
+    ]
+    paragraphs = [*_answer(summary, red, verbose=verbose)]
+    room = SCREEN_ROWS - 2 - sum(-(-len(line) // width) for line in unwrapped)
+    rows = [len(_wrapped(each, width)) for each in paragraphs]
+    # The longest paragraphs give way first.
+    fitting = (most for most in range(room, 2, -1) if sum(min(n, most) for n in rows) <= room)
+    most_rows = None if verbose else next(fitting, 2)
+    terminal.section("simgate" if verbose else "simgate (-v shows every gate)")
+    _write(terminal, paragraphs, most_rows)
+    for line in (*unwrapped, *reruns):
+        terminal.line(line)
+
+
+def _answer(summary: Summary, red: list[GateEntry], *, verbose: bool) -> Iterator[_Paragraph]:
+    yield from (_Paragraph(notice, "yellow") for notice in notices(summary))
+    for gate in [] if verbose else red[:GATES_NAMED]:
+        said = f"{gate.status.upper()} {gate_name(gate)}: {_why(gate)}"
+        yield _Paragraph(said, _COLOURS.get(gate.status, "yellow"))
+    if not verbose and len(red) > GATES_NAMED:
+        yield _Paragraph(f"Other gates: {tally(red[GATES_NAMED:])}.", "yellow")
     for name, finding in summary.findings.items():
-        if finding.verdict:
-            paragraph(f"Verdict of {name}: {finding.verdict}. {finding.sentence}", bold=True)
+        question, is_alone = summary.designs[name].question, len(summary.findings) == 1
+        if not finding.verdict:
+            yield _Paragraph(f"{name}: {finding.message or 'no verdict'}")
+        elif is_alone or verbose:
+            yield from (_Paragraph(text) for text in [question] if text)
+            yield from (_Paragraph(text, "bold") for text in [finding.sentence] if text)
+            yield _Paragraph(f"Verdict of {name}: {finding.verdict}")
         else:
-            paragraph(f"{name}: {finding.message or 'no verdict'}")
+            opening = ". ".join(finding.sentence.split(". ")[:2]).removesuffix(".")
+            said = f"{opening}. Verdict of {name}: {finding.verdict}".removeprefix(". ")
+            yield _Paragraph(said, "bold")
     limits = (limit for name in summary.verdicts for limit in summary.designs[name].limits)
-    for limit in dict.fromkeys(limits):
-        paragraph(f"Limit: {limit}")
-    if problems := summary.problems:
-        paragraph(f"NOT GREEN: {'; '.join(problems)}", red=True, bold=True)
-    terminal.line(f"Run folder: {folder}")
-    if report_note:
-        terminal.line(report_note)
+    yield from (_Paragraph(f"Limit: {limit}") for limit in dict.fromkeys(limits) if verbose)
+    tone, said = decision(summary)
+    yield _Paragraph(said.replace("Not green", "NOT GREEN", 1), tone.replace("amber", "yellow"))
+
+
+def _why(gate: GateEntry) -> str:
+    """The last thing measured that did not hold, which is the one that ended the gate."""
+    unsettled = [each.estimate for each in shown_estimates(gate) if each.outcomes - {"holds"}]
+    broken = [check for check in gate.exact_checks if check.outcome != "holds"]
+    lines = measurements(Measured(unsettled, broken, [], [])) * (gate.status != "incomplete")
+    return lines[-1] if lines else gate.message.partition("\n")[0]
+
+
+def _write_experiment(terminal: Any, summary: Summary, name: str) -> None:
+    cells = [cell for cell in summary.cells if cell.experiment == name]
+    gates = [gate for gate in summary.gates if gate.experiment == name and gate.selected]
+    if not gates and not any(cell.ok or cell.errors for cell in cells):
+        return
+    terminal.section(f"simgate: {name}")
+    for row in _cell_table(cells, terminal._tw.fullwidth):
+        terminal.line(row)
+    for gate in gates:
+        colour = {_COLOURS.get(gate.status, "yellow"): True}
+        terminal.line(f"{gate.status.upper():<13}{gate_name(gate)}", **colour)
+        unexplained = "" if gate.status == "passed" else gate.message.partition("\n")[0]
+        lines = measurements(gate)
+        if gate.status == "passed" and len(gate.exact_checks) > 2:
+            held = f"{len(gate.exact_checks)} exact checks hold on every seed"
+            lines = [*measurements(replace(gate, exact_checks=[])), held]
+        _write(terminal, (_Paragraph(line, indent=4) for line in lines or [unexplained] if line))
+    if name in summary.findings and (lines := measurements(summary.findings[name], gates)):
+        terminal.line("Behind the verdict:")
+        _write(terminal, (_Paragraph(line, indent=4) for line in lines))
+
+
+def _write(terminal: Any, paragraphs: Iterable[_Paragraph], most_rows: int | None = None) -> None:
+    for each in paragraphs:
+        lines = _wrapped(each, terminal._tw.fullwidth, most_rows)
+        terminal.line("\n".join(lines), **{each.colour: True} if each.colour else {})
+
+
+def _wrapped(paragraph: _Paragraph, width: int, most_rows: int | None = None) -> list[str]:
+    return textwrap.wrap(
+        paragraph.text,
+        width,
+        initial_indent=" " * paragraph.indent,
+        subsequent_indent=" " * (paragraph.indent + 2),
+        break_on_hyphens=False,
+        break_long_words=False,
+        max_lines=most_rows,
+    )
 
 
 def _cell_table(cells: list[CellEntry], width: int) -> list[str]:
@@ -110,7 +187,7 @@ def _cell_table(cells: list[CellEntry], width: int) -> list[str]:
     for count in ("ok", "errors", "missing", "not_needed"):
         if count == "ok" or any(cell.counts[count] for cell in cells):
             columns.append([count.replace("_", " "), *(str(cell.counts[count]) for cell in cells)])
-    for metric in dict.fromkeys(metric for cell in cells for metric in cell.means):
+    for metric in dict.fromkeys(metric for cell in cells for metric in telling_means(cell)):
         means = (cell.means.get(metric) for cell in cells)
         column = [metric, *("" if mean is None else f"{mean:.3g}" for mean in means)]
         if sum(max(map(len, each)) + 2 for each in (*columns, column)) - 2 <= width:

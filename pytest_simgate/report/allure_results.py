@@ -14,7 +14,7 @@ from pytest_simgate.design.design import Case
 from pytest_simgate.report import allure_labels
 from pytest_simgate.report.cards import Card, Cards
 from pytest_simgate.report.run import Media, Run, md5
-from pytest_simgate.results.describe import explain_gate, measurements, rerun_command
+from pytest_simgate.results.describe import measurements, telling_means
 from pytest_simgate.results.record import Record
 from pytest_simgate.results.summary import CellEntry, FindingEntry
 
@@ -40,6 +40,7 @@ def environment(run: Run) -> dict[str, str]:
 class AllureResults:
     def __init__(self, run: Run, cards: Cards) -> None:
         self._run, self._cards = run, cards
+        self._videos = {shot[0]: [video] for shot, video in cards.videos.items()}
         self._folder = run.folder.path / FOLDER
         self._clock_ms = int(datetime.fromisoformat(run.summary.started).timestamp() * 1000)
 
@@ -86,7 +87,7 @@ class AllureResults:
             message = message or "no verdict"
             lines = [run.designs[gate.experiment].question, gate.sentence, *lines]
         elif status in ("failed", "inconclusive"):
-            lines = explain_gate(gate, run.summary.rerun, run.designs)
+            lines = run.explain(gate)
             if (blamed := card.headline) and not blamed.is_settled:
                 message = f"{blamed.label} {blamed.value}; {'; '.join(blamed.checks)}"
         pictures = [
@@ -114,18 +115,20 @@ class AllureResults:
             **allure_labels.outcome(
                 "passed" if record.status == "ok" else "error", record.error or ""
             ),
-            "name": "  ·  ".join([f"seed {case.seed}", *(f"{n}: {v}" for n, v in metrics[:2])]),
+            # Allure searches names alone, so each ends with what tells it from every other.
+            "name": "  ·  ".join(
+                [f"seed {case.seed}", *(f"{n}: {v}" for n, v in metrics[:1]), case.label]
+            ),
             "fullName": str(case),
         }
         # A parameter weighs several times its text in the page, so most metrics are text.
         result["parameters"] += [allure_labels.parameter(*each) for each in metrics[:3]]
         measured = ", ".join(f"{name} = {value}" for name, value in metrics)
-        rerun = rerun_command(case, run.summary.rerun, run.designs)
         self._write(
             result,
             record.duration_s,
-            [measured, f"Rerun: {rerun}"],
-            run.attachments(record.attachments),
+            [measured, f"Rerun: {run.rerun_command(case)}"],
+            [*run.attachments(record.attachments), *self._videos.get(case, [])],
         )
 
     def _write_cell(self, cell: CellEntry, kind: str) -> None:
@@ -141,7 +144,7 @@ class AllureResults:
         key = "/".join([cell.experiment, cell.tier, cell.arm, kind])
         result |= allure_labels.outcome(status, name)
         result |= {"name": name, "fullName": key, "testCaseId": key, "historyId": key}
-        means = islice(cell.means.items(), METRICS_PER_CASE * (kind == "ok"))
+        means = islice(telling_means(cell).items(), METRICS_PER_CASE * (kind == "ok"))
         result["parameters"][:1] = [
             allure_labels.parameter(f"mean {n}", f"{v:.4g}") for n, v in means
         ]

@@ -9,6 +9,7 @@ from pytest_simgate.report.markdown import summary_markdown
 from pytest_simgate.report.page import report_html
 from pytest_simgate.report.run import Run
 from pytest_simgate.report.videos import render_videos
+from pytest_simgate.results.commands import command
 from pytest_simgate.results.run_folder import RunFolder
 
 JUNIT, MARKDOWN, PAGE = "junit.xml", "summary.md", "report.html"
@@ -29,7 +30,7 @@ def build_reports(folder: RunFolder) -> str:
     except Exception as error:  # the results are in, and no fault in drawing them may end the run
         return (
             f"The results are kept, but the report could not be built ({error!r}): "
-            f"`simgate report {folder.path}` tries again."
+            f"`{command('simgate', 'report', str(folder.path))}` tries again."
         )
 
 
@@ -47,7 +48,8 @@ def write_pages(run: Run) -> str:
     if lists_cases and len(page) > MAX_PAGE_BYTES:
         page, lacking = _page(run, cards, lists_cases=False)
     run.folder.write(path, page)
-    return f"Report: {path}" + (f"\n  overview only: {lacking}" if lacking else "")
+    again = command("simgate", "report", run.typed_path)
+    return f"Report: {path}" + (f"\n  overview only: {lacking}, then `{again}`" if lacking else "")
 
 
 def _page(run: Run, cards: Cards, *, lists_cases: bool) -> tuple[bytes, str]:

@@ -12,6 +12,7 @@ from pytest_simgate.cache import cache_root, cached_folder
 from pytest_simgate.conda import install_package
 from pytest_simgate.errors import SetupError
 from pytest_simgate.report.allure_labels import CATEGORIES
+from pytest_simgate.results.commands import command
 
 ALLURE_VERSION = "3.18.0"
 MIN_NODE = (20, 19)
@@ -42,7 +43,7 @@ def install() -> Path:
 def generate(results: Path, history: Path, title: str) -> str:
     """Allure's single-file report of `results`."""
     if not is_installed():
-        raise SetupError("for Allure's pages, run `simgate setup`, then `simgate report RUN`")
+        raise SetupError(f"for Allure's pages, run `{command('simgate', 'setup')}`")
     # In a folder of its own, since Allure runs any allurerc.js that it finds where it starts.
     with tempfile.TemporaryDirectory(prefix="simgate-") as name:
         scratch = Path(name)
@@ -51,7 +52,8 @@ def generate(results: Path, history: Path, title: str) -> str:
             "name": title,
             "output": "report",
             "categories": {"rules": CATEGORIES},
-            "plugins": {"awesome": {"options": {"singleFile": True, "sections": ["charts"]}}},
+            # No charts: they count every episode that ran as a pass, and so show a red run green.
+            "plugins": {"awesome": {"options": {"singleFile": True, "sections": []}}},
         }
         if history.exists():
             config["historyPath"] = shutil.copy(history, name)
@@ -61,7 +63,7 @@ def generate(results: Path, history: Path, title: str) -> str:
         return (scratch / "report/index.html").read_text(encoding="utf-8")
 
 
-def _run(command: list[str], folder: Path, failure: str) -> None:
+def _run(arguments: list[str], folder: Path, failure: str) -> None:
     search = os.pathsep.join(
         [str(cache_root().resolve() / _NODE_FOLDER / "bin"), *os.get_exec_path()]
     )
@@ -69,7 +71,7 @@ def _run(command: list[str], folder: Path, failure: str) -> None:
     environment = {name: v for name, v in os.environ.items() if not name.startswith("ALLURE_")}
     try:
         child = subprocess.run(
-            command,
+            arguments,
             cwd=folder,
             env=environment | {"PATH": search, "NO_COLOR": "1"},
             stdin=subprocess.DEVNULL,
@@ -82,7 +84,7 @@ def _run(command: list[str], folder: Path, failure: str) -> None:
         raise SetupError(f"{failure} ({error}): run `simgate setup`") from None
     if child.returncode:
         said = " ".join(child.stderr.split())[:400]
-        raise SetupError(f"{failure} ({said}): mend that, then run `simgate setup`")
+        raise SetupError(f"{failure} ({said}): mend that and run `simgate setup`")
 
 
 def _machine_has_node() -> bool:

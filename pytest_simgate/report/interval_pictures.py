@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 
 from pytest_simgate.report import palette
-from pytest_simgate.report.svg import Drawing, Scale
+from pytest_simgate.report.svg import RIGHT_PX, WIDTH_PX, Drawing, Scale
 from pytest_simgate.results.describe import interval_text
 from pytest_simgate.results.recipe import NO_CHANGE, Recipe
 from pytest_simgate.results.summary import EstimateEntry
@@ -18,15 +18,15 @@ def quantity(recipe: Recipe) -> str:
 
 
 def interval_picture(estimate: EstimateEntry) -> Drawing:
-    drawing = Drawing(460, 124, f"{estimate.label} = {interval_text(estimate)}")
-    scale = Scale(_extent([estimate]), 20, 440)
+    drawing = Drawing(WIDTH_PX, 124, f"{estimate.label} = {interval_text(estimate)}")
+    scale = Scale(_extent([estimate]), 14, RIGHT_PX)
     _draw_across(drawing, estimate, scale, 22, 70)
     if bounds := _bounds(estimate):  # one label, since close bounds would overprint
         label = f"bound{'s' * (len(bounds) > 1)} {', '.join(f'{each:g}' for each in bounds)}"
-        drawing.text(min(max(scale((bounds[0] + bounds[-1]) / 2), 70), 390), 15, label)
+        drawing.text(min(max(scale((bounds[0] + bounds[-1]) / 2), 70), WIDTH_PX - 70), 15, label)
     if _allowed_spans(estimate):
-        key = "a bound is met when the whole interval is in its shade"
-        drawing.text(230, 118, key, font_size=11, opacity=0.7)
+        key = "to pass, the whole bar must lie in the shade"
+        drawing.text(WIDTH_PX / 2, 119, key, opacity=0.75)
     confidence = f"{estimate.confidence * 100:.4g}% interval"
     drawing.x_axis(scale, 70, f"{quantity(estimate.recipe)}, {confidence}")
     return drawing
@@ -40,15 +40,15 @@ def thumbnail(estimate: EstimateEntry) -> Drawing:
 
 def sequential_path(looks: Sequence[EstimateEntry]) -> Drawing:
     last = looks[-1]
-    drawing = Drawing(460, 230, f"{last.label} at each look")
-    x, y = Scale([0, *(look.n for look in looks)], 60, 440), Scale(_extent(looks), 190, 20)
-    drawing.text(60, 13, "The interval at each look", "start", font_weight=600)
+    drawing = Drawing(WIDTH_PX, 230, f"{last.label} at each look")
+    x, y = Scale([0, *(look.n for look in looks)], 60, RIGHT_PX), Scale(_extent(looks), 190, 20)
+    drawing.text(60, 13, "The interval as seeds came in", "start", font_weight=600)
     for low, high in _allowed_spans(last):
         _shade(drawing, x.start_px, y(high), x.end_px, y(low))
     drawing.x_axis(x, 190, "seeds so far")
     drawing.y_axis(y, x, quantity(last.recipe))
     for bound in _bounds(last):
-        drawing.line(60, y(bound), 440, y(bound), "currentColor", stroke_dasharray="5 3")
+        drawing.line(60, y(bound), RIGHT_PX, y(bound), "currentColor", stroke_dasharray="5 3")
     for look in looks:
         low, high = _ends(look.low, look.high)
         drawing.line(x(look.n), y(low), x(look.n), y(high), _ink(look), stroke_width=3)

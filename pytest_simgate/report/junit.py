@@ -5,7 +5,7 @@ from collections import Counter
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from pytest_simgate.report.run import Run
-from pytest_simgate.results.describe import explain_gate, gate_name, measurements, notices
+from pytest_simgate.results.describe import gate_name, measurements, notices
 from pytest_simgate.results.summary import GateEntry
 
 # JUnit has no word for inconclusive, and CI must not take it for a pass or a skip.
@@ -53,7 +53,7 @@ def junit_xml(run: Run) -> bytes:
 
 def _add_judged(run: Run, suite: Element, gate: GateEntry, status: str, said: list[str]) -> None:
     is_red = status not in ("passed", "skipped")
-    lines = explain_gate(gate, run.summary.rerun, run.designs) if is_red else measurements(gate)
+    lines = run.explain(gate) if is_red else measurements(gate)
     _add(suite, gate_name(gate), status, gate.message, "\n".join(said + lines), gate.duration_s)
 
 

@@ -8,10 +8,13 @@ import jinja2
 
 from pytest_simgate.report import allure_results
 from pytest_simgate.report.cards import Cards
-from pytest_simgate.report.run import Run, metric_text, tally
-from pytest_simgate.results.describe import notices
+from pytest_simgate.report.episode_index import EpisodeIndex
+from pytest_simgate.report.run import Run, allure_id
+from pytest_simgate.report.terms import terms_in
+from pytest_simgate.results import describe
+from pytest_simgate.results.commands import command
 
-METRIC_COLUMNS = 12
+METRIC_COLUMNS = 8  # in one table, which then fits a laptop's screen
 _TEMPLATES = jinja2.Environment(
     loader=jinja2.PackageLoader("pytest_simgate.report"),
     autoescape=True,
@@ -19,6 +22,8 @@ _TEMPLATES = jinja2.Environment(
     trim_blocks=True,
     lstrip_blocks=True,
 )
+_TEMPLATES.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
+_TEMPLATES.tests["checksum"] = describe.is_checksum
 _BARE_PAGE = (
     '<!DOCTYPE html>\n<html lang="en">\n<head>\n<meta charset="utf-8"></head>\n<body></body>'
 )
@@ -38,13 +43,16 @@ def report_html(run: Run, cards: Cards, allure_page: str | None, *, lists_cases:
         "cards": cards,
         "media": media,
         "has_allure": allure_page is not None,
-        "notices": notices(run.summary),
+        "notices": describe.notices(run.summary),
         "environment": allure_results.environment(run),
         "is_summarised": not lists_cases,
         "metric_columns": METRIC_COLUMNS,
         "left_out": allure_results.left_out,
-        "tally": tally,
-        "metric_text": metric_text,
+        "index": EpisodeIndex(run, cards, lists_cases=lists_cases),
+        "describe": describe,
+        "terms_in": terms_in,
+        "allure_id": allure_id,
+        "command": command,
     }
     head, body = (
         _TEMPLATES.get_template(n).render(context) for n in ("head.html", "overview.html")

@@ -3,18 +3,25 @@
 import hashlib
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
 from pytest_simgate.design.design import Case
+from pytest_simgate.results import commands
+from pytest_simgate.results.describe import (
+    by_urgency,
+    cell_title,
+    decision,
+    explain_gate,
+    metric_text,
+)
 from pytest_simgate.results.record import Attachment
 from pytest_simgate.results.run_folder import RunFolder, RunFolderError
 from pytest_simgate.results.summary import GateEntry
 from pytest_simgate.results.table import Table
 
-STATUSES = ("failed", "inconclusive", "incomplete", "passed", "skipped")  # most urgent first
 _STORED_ATTACHMENT = re.compile(r"attachments/[0-9a-f]+\.\w+")
 
 
@@ -34,7 +41,7 @@ class Run:
         self.summary = folder.summary()
         self.records = {record.case: record for record in folder.records()}
         self.designs = self.summary.designs
-        self.gates = sorted(self.summary.gates, key=_urgency)
+        self.gates = by_urgency(self.summary.gates)
         self.findings = list(self.summary.findings.values())
         self.table = Table(self.designs, self.records.values())
 
@@ -49,15 +56,7 @@ class Run:
 
     @property
     def decision(self) -> tuple[str, str]:
-        """The tone (green, red or amber) and the sentence. Only a whole run is called green."""
-        if problems := self.summary.problems:
-            return "red", f"Not green: {'; '.join(problems)}"
-        if self.summary.exploratory:
-            return "amber", f"Exploratory, so no decision. Gates: {tally(self.gates)}"
-        is_whole = self.summary.finished and all(gate.selected for gate in self.gates)
-        if not is_whole or not any(gate.status == "passed" for gate in self.gates):
-            return "amber", f"No decision. Gates: {tally(self.gates)}"
-        return "green", f"Green. Gates: {tally(self.gates)}"
+        return decision(self.summary)
 
     @property
     def limits(self) -> list[str]:
@@ -85,9 +84,10 @@ class Run:
         return media
 
     def metric_texts(self, case: Case) -> dict[str, str]:
-        """A case's metrics. Labels have room for few, so the most estimated come first."""
+        """A case's metrics. Labels have room for few, so success and the most estimated lead."""
         metrics = self.records[case].metrics
         names = sorted(metrics, key=lambda name: -self._uses[case.experiment, name])
+        names.sort(key=lambda name: name != "success")
         return {name: metric_text(metrics[name]) for name in names}
 
     @cached_property
@@ -96,26 +96,32 @@ class Run:
         columns = (column for each in estimates for column in each.recipe.columns)
         return Counter((column.experiment, column.metric) for column in columns)
 
+    def cell_title(self, case: Case) -> str:
+        return cell_title(self.designs[case.experiment], case.arm, case.tier)
+
+    @cached_property
+    def typed_path(self) -> str:
+        return commands.typed_run(self.folder.path, self.summary.rerun)
+
+    def rerun_command(self, case: Case) -> str:
+        return commands.rerun_command(case, self.summary.rerun, self.designs, self.typed_path)
+
+    def explain(self, gate: GateEntry) -> list[str]:
+        return explain_gate(gate, self.summary.rerun, self.designs, self.typed_path)
+
+    def replay_command(self, cases: Sequence[Case]) -> str:
+        return commands.replay_command(cases, self.typed_path)
+
     def trace_sha256(self, case: Case) -> str | None:
         record = self.records.get(case)
         return record.trace_sha256 if record else None
 
 
-def _urgency(gate: GateEntry) -> tuple[bool, int, bool]:
-    """Within a status, a bound on an interval tells a reader more than an exact check does."""
-    has_bound = any(estimate.checks for estimate in gate.estimates)
-    return not gate.selected, STATUSES.index(gate.status), not has_bound
-
-
-def tally(gates: Iterable[GateEntry]) -> str:
-    counts = Counter(gate.status if gate.selected else "deselected" for gate in gates)
-    return ", ".join(f"{count} {status}" for status, count in counts.items()) or "none"
+def allure_id(key: str) -> str:
+    """The address of a gate's or a case's page."""
+    return md5(md5(key))
 
 
 def md5(text: str) -> str:
     """The hash that Allure derives its ids with."""
     return hashlib.md5(text.encode(errors="replace"), usedforsecurity=False).hexdigest()
-
-
-def metric_text(value: bool | float) -> str:
-    return ("yes" if value else "no") if isinstance(value, bool) else f"{value:.4g}"

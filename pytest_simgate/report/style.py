@@ -19,6 +19,7 @@ from PIL import Image
 
 from pytest_simgate.report.palette import INK, SERIES
 
+PHONE_WIDTH_IN = 4.0  # a wider chart scrolls sideways on a phone, to keep its labels readable
 STYLE: dict[Any, Any] = {
     # An attachment cannot know the page's theme, so it brings its own paper.
     "figure.facecolor": "white",

@@ -7,6 +7,9 @@ from markupsafe import Markup
 
 from pytest_simgate.report.palette import INK
 
+WIDTH_PX = 330  # fits a phone at full size, so that its text stays readable
+RIGHT_PX = WIDTH_PX - 14
+_PX_PER_LETTER = 6.4
 FAINT = "#8888884D"  # visible on white and on black
 
 
@@ -26,7 +29,7 @@ class Scale:
         return self.start_px + share * (self.end_px - self.start_px)
 
     def ticks(self) -> list[float]:
-        rough = (self.high - self.low) / 6
+        rough = (self.high - self.low) / 5
         decade = 10.0 ** math.floor(math.log10(rough))
         step = next(decade * each for each in (1, 2, 5, 10) if decade * each >= rough)
         first, last = math.ceil(self.low / step), math.floor(self.high / step)
@@ -54,13 +57,14 @@ class Drawing:
         for tick in scale.ticks():
             self.line(scale(tick), y, scale(tick), y + 4, "currentColor")
             self.text(scale(tick), y + 16, f"{tick:g}")
-        self.text((scale.start_px + scale.end_px) / 2, y + 33, label)
+        self.text(self.width_px / 2, y + 33, fitted(label, self.width_px))
 
     def y_axis(self, scale: Scale, across: Scale, label: str) -> None:
         for tick in scale.ticks():
             self.line(across.start_px, scale(tick), across.end_px, scale(tick), FAINT)
             self.text(across.start_px - 5, scale(tick) + 4, f"{tick:g}", "end")
-        self.text(-(scale.start_px + scale.end_px) / 2, 12, label, transform="rotate(-90)")
+        label = fitted(label, self.height_px)
+        self.text(-self.height_px / 2, 12, label, transform="rotate(-90)")
 
     def __html__(self) -> Markup:
         return self._svg(Markup(""))
@@ -81,6 +85,11 @@ class Drawing:
             "fill": "currentColor",
         }
         return _element("svg", paper + Markup("").join(self._parts), attributes | more)
+
+
+def fitted(text: str, room_px: float) -> str:
+    letters = int(room_px / _PX_PER_LETTER)
+    return text if len(text) <= letters else f"{text[: letters - 1]}…"
 
 
 def _element(tag: str, content: str, attributes: dict[str, object]) -> Markup:

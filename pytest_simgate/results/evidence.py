@@ -34,6 +34,7 @@ class Evidence:
     estimates: list[tuple[Estimate, IntervalRecipe]] = field(default_factory=list)
     exact_checks: list[tuple[Check, ExactCheckEntry]] = field(default_factory=list)
     films: list[Case] = field(default_factory=list)
+    decisive: list[Estimate] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     arms_read: set[tuple[str, str]] = field(default_factory=set)  # each with its experiment
     read_raw_values: bool = False
@@ -101,8 +102,10 @@ class Evidence:
         return [*self.interval_checks, *(check for check, _ in self.exact_checks)]
 
     def measured(self) -> Measured:
+        places = {each: place for place, each in enumerate(dict.fromkeys(self.decisive))}
+        estimates = sorted(self.estimates, key=lambda each: places.get(each[0], len(places)))
         return Measured(
-            [self._estimate_entry(*each) for each in self.estimates],
+            [self._estimate_entry(*each) for each in estimates],
             [entry for _, entry in self.exact_checks],
             [CaseEntry(*case) for case in self.films],
             self.notes,
@@ -116,7 +119,9 @@ class Evidence:
         can_grow = is_fixed and estimate.n >= column.seed_count and not column.cluster_by
         checks = [_check_entry(check, estimate, can_grow) for check in estimate.checks]
         movers = self._movers(estimate, recipe)
-        return estimate_entry(estimate.label, estimate, estimate.confidence, recipe, checks, movers)
+        confidence = estimate.confidence
+        entry = estimate_entry(estimate.label, estimate, confidence, recipe, checks, movers)
+        return replace(entry, is_decisive=estimate in self.decisive)
 
     def _movers(self, estimate: Estimate, recipe: Recipe) -> list[Mover]:
         """The seeds that contributed most: against the claim, or else by size."""

@@ -43,6 +43,15 @@ class Recipe:
     operation: str
     columns: list[Column]
 
+    @property
+    def pairs(self) -> list[tuple[Column, Column]]:
+        """Each cell that is compared seed by seed with another, and that other."""
+        if self.operation not in ("difference", "ratio", "difference_over_tiers"):
+            return []
+        half = len(self.columns) // 2
+        sides = zip(self.columns[:half], self.columns[half:], strict=True)
+        return [(one, other) for one, other in sides if one.cell != other.cell]
+
 
 @dataclass(frozen=True)
 class IntervalRecipe(Recipe):

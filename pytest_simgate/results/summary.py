@@ -60,6 +60,7 @@ class EstimateEntry:
     checks: list[CheckEntry]
     movers: list[Mover]
     recipe: IntervalRecipe
+    is_decisive: bool = False  # whether the verdict or gate said that it rests on this
 
 
 @dataclass(frozen=True)
@@ -154,6 +155,7 @@ class Rerun:
 
     case_ids: dict[str, str]  # by experiment: a case's pytest id, up to its label
     arguments: list[str]
+    root: str = "."  # pytest's rootdir. Like the ids, it is relative to where pytest was started
 
 
 class _OptionalProvenance(TypedDict, total=False):

@@ -164,6 +164,10 @@ class Results:
         """Ask for a video of this case in the report."""
         self.evidence.films.append(Case(self.experiment, int(seed), *self._cell(arm, tier)))
 
+    def rests_on(self, *estimates: Estimate) -> None:
+        """Put these first in the report. A paired one gets a video of a seed that shows it."""
+        self.evidence.decisive += family_of(self.evidence, estimates)
+
     def note(self, fact: str) -> None:
         """Show a measured fact beside this gate, in the terminal and the reports."""
         self.evidence.notes.append(str(fact))

@@ -14,6 +14,13 @@ from pytest_simgate.rollout.monitor.limits import Limits
 from pytest_simgate.rollout.monitor.protocol import Monitor
 
 _NOTICE = "The monitor is a simulation instrument, not a certified safety device."
+_TITLES = {
+    "shadow": "monitor only watching",
+    "enforced": "monitor refusing",
+    "recover": "monitor recovering",
+    SPIKE: "command spike",
+    BIAS: "biased joint angles",
+}
 _UNDER_BIAS: dict[str, Any] = {
     "arms": ["shadow", "recover"],
     "tiers": [NOMINAL, BIAS],
@@ -43,7 +50,11 @@ def command_monitor(
 
     The task's actions must be absolute joint targets. docs/command-monitor.md explains the rest.
     """
-    shared: dict[str, Any] = {"burned_seeds": calibration_seeds, "notices": [_NOTICE]}
+    shared: dict[str, Any] = {
+        "burned_seeds": calibration_seeds,
+        "notices": [_NOTICE],
+        "titles": _TITLES,
+    }
     bench = Bench(
         f"{name}_full_task",
         seeds,

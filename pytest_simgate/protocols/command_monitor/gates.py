@@ -8,6 +8,7 @@ from operator import and_
 import allure
 
 from pytest_simgate import Check, Results, Sample, Verdict
+from pytest_simgate.protocols import wording
 from pytest_simgate.protocols.base import not_asked
 from pytest_simgate.protocols.command_monitor.bench import BIAS, NOMINAL, SPIKE, Bench
 from pytest_simgate.rollout.monitor.audit import PAIRING_CHECKS
@@ -102,7 +103,9 @@ def test_mediation(_: Bench, results: Results) -> Verdict | None:
             "The policy makes such commands by itself": "not tested",
         },
     )
-    sentence = "Every spike was refused, and none was executed outside shadow."
+    due = cells(results, "spike_was_due", [*results.design.follows], SPIKE)
+    count = sum(int(each.values.sum()) for each in due)
+    sentence = f"Yes. With the monitor on, all {count} spikes were refused, and none was executed."
     return Verdict("mediated", sentence + _gaps(results))
 
 
@@ -131,11 +134,18 @@ def test_recovery(_: Bench, results: Results) -> Verdict | None:
             "Any of this holds on hardware, or for other faults": "not tested",
         },
     )
-    names = {"recovery-helps": helps, "recovery-hurts": hurts, "no-difference": small}
+    answers = {
+        ("recovery-helps", "Yes"): helps,
+        ("recovery-hurts", "No, it hurts"): hurts,
+        ("no-difference", "No"): small,
+        ("inconclusive", "Cannot tell"): True,
+    }
+    name, answer = next(each for each, holds in answers.items() if holds)
+    results.rests_on(gain)
     return Verdict(
-        next((name for name, holds in names.items() if holds), "inconclusive"),
-        f"Success under the bias: {recover.mean()} with recovery, {shadow.mean()} without; "
-        f"paired difference {gain}. Discordant pairs: {won} for recovery, {lost} for shadow; "
+        name,
+        f"{answer}. With recovery the policy {wording.against(recover, shadow)} without: a change "
+        f"of {wording.change('success', gain)}. Recovery won {won} seeds and lost {lost}; "
         f"exact McNemar p = {gain.p_value:.3g}.{_gaps(results)}",
     )
 

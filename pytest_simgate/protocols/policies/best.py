@@ -6,6 +6,7 @@ from statistics import fmean
 
 from pytest_simgate import Estimate, Results, Verdict
 from pytest_simgate.errors import DesignError
+from pytest_simgate.protocols import wording
 from pytest_simgate.protocols.base import GivenPolicy
 from pytest_simgate.protocols.pictures import attach_forest
 from pytest_simgate.protocols.policies.contest import SUCCESS, Contest, Tasks
@@ -129,9 +130,13 @@ def test_verdict(race: Race, results: Results) -> Verdict:
     rows = {f"{policy}, {places[policy]}": (levels[policy], None) for policy in order}
     attach_forest("Where each policy stands", rows, f"{race.metric} {race.where}")
 
-    score = f"{race.metric} is {race.shown(levels[leader])} {race.where}"
+    results.rests_on(race.advantage(results, leader, order[1]))
+    score = (
+        f"{race.metric} is {race.shown(levels[leader])} {race.where}, against "
+        f"{race.shown(levels[order[1]])} for {order[1]}"
+    )
     if not results.failed(test_the_leader_is_near_the_best):
-        margin = race.amount(race.tolerance)
+        margin = wording.amount(race.metric, race.tolerance)
         return Verdict(leader, f"{leader} is the best, or within {margin} of it. Its {score}.")
     tied = [leader, *rivals]
     is_low = levels[leader].point <= race.floor + race.tolerance

@@ -8,6 +8,7 @@ from typing import Any
 from pytest_simgate import Case, Estimate, Recorder, Results, Sequential, Task, run_episode
 from pytest_simgate.errors import DesignError
 from pytest_simgate.protocols.base import GivenPolicy, TaskProtocol
+from pytest_simgate.results.describe import amount_text
 from pytest_simgate.results.tiers import ByTier
 from pytest_simgate.stats.base import Bounds
 from pytest_simgate.stats.strata import SUCCESS_BOUNDS
@@ -86,11 +87,7 @@ class Contest(TaskProtocol):
         return results.by_tier(self.metric, arm=policy)
 
     def shown(self, estimate: Estimate, sign: str = "") -> str:
-        form = sign + (".0%" if self.metric == SUCCESS else ".3g")
-        return f"{estimate.point:{form}} [{estimate.low:{form}}, {estimate.high:{form}}]"
-
-    def amount(self, margin: float) -> str:
-        return f"{100 * margin:g} points" if self.metric == SUCCESS else f"{margin:g}"
+        return amount_text(estimate, is_rate=self.metric == SUCCESS, sign=sign)
 
     @property
     def where(self) -> str:

@@ -2,9 +2,11 @@
 
 from collections.abc import Iterable
 
+import numpy as np
 import pytest
 
 from pytest_simgate import Estimate, Results, Sample, Verdict
+from pytest_simgate.protocols import wording
 from pytest_simgate.protocols.base import GivenPolicy
 from pytest_simgate.protocols.pictures import attach_forest
 from pytest_simgate.protocols.policies.contest import SUCCESS, Contest, Tasks
@@ -59,6 +61,10 @@ def policy_gate(
         bounds=bounds,
         burned_seeds=burned_seeds,
         question="Is the candidate no worse than the baseline, over the tasks and on each?",
+        decides=(
+            "The candidate may replace the baseline",
+            "The candidate may not replace the baseline",
+        ),
         limits=["It speaks for these tasks, in simulation, and not for others like them."],
     )
     gate.margin = gate.margin_of("margin", margin, MARGIN)
@@ -101,19 +107,20 @@ def test_verdict(gate: PolicyGate, results: Results) -> Verdict:
         {name: (each, (-margin, float("inf"))) for name, (each, margin) in rows.items()},
         f"{gate.metric}: candidate − baseline",
     )
-    at_floor = []
-    for task, change in changes.items():
-        before, after = (gate.scores(results, side)[task].values.mean() for side in SIDES)
-        sizes = f"from {before:.3g} to {after:.3g}, a change of {gate.shown(change, '+')}"
-        results.note(f"{task}: {gate.metric} {sizes} in {change.n} pairs.")
-        at_floor += [task] * bool(before == gate.floor)
-
-    size = f"{gate.metric.capitalize()} changes by {gate.shown(mean, '+')} {gate.where}."
+    baselines = gate.scores(results, BASELINE)
+    at_floor = [task for task in changes if baselines[task].values.mean() == gate.floor]
+    # The same seeds as the mean change has, though some tasks ran further.
+    sides = Sample.aligned([each for side in SIDES for each in gate.scores(results, side).values()])
+    before, after = np.reshape([each.values.mean() for each in sides], (2, -1)).mean(axis=1)
+    levels, moved = wording.levels(gate.metric, after, before), wording.change(gate.metric, mean)
+    size = f"{gate.where[:1].upper()}{gate.where[1:]} it {levels}: a change of {moved}."
     checks = {task: each.at_least(-gate.task_margin) for task, each in changes.items()}
     fallen = [task for task, check in checks.items() if results.rules_out(check)]
+    worst_first = sorted(changes, key=lambda task: (task not in fallen, changes[task].point))
+    results.rests_on(*(changes[task] for task in worst_first[: len(fallen) or 1]))
     if fallen or results.rules_out(mean.at_least(-gate.margin)):
         culprits = "; ".join(
-            f"{task} changes by {gate.shown(changes[task], '+')}" for task in fallen
+            f"{task} changes by {wording.change(gate.metric, changes[task])}" for task in fallen
         )
         return Verdict("worse", f"No, the candidate is worse{culprits and ': '}{culprits}. {size}")
     if results.failed(test_baseline_has_room_to_lose):
@@ -129,14 +136,15 @@ def test_verdict(gate: PolicyGate, results: Results) -> Verdict:
         return Verdict("inconclusive", f"Cannot tell. {size} {needs}")
     if added := ", ".join(dict.fromkeys(results.failing_gates)):
         return Verdict(
-            "blocked", f"The candidate is within its margins, but {added} did not pass. {size}"
+            "blocked", f"No. The candidate is within its margins, but {added} did not pass. {size}"
         )
     slipped = [
         f"{task} by {gate.shown(each, '+')}" for task, each in changes.items() if each.high < 0
     ]
+    margin, task_margin = (wording.amount(gate.metric, m) for m in (gate.margin, gate.task_margin))
     remarks = [
-        f"Yes, the candidate is no worse by more than {gate.amount(gate.margin)}. {size}",
-        *[f"No task loses more than {gate.amount(gate.task_margin)}."] * (len(changes) > 1),
+        f"Yes, the candidate is no worse by more than {margin}. {size}",
+        *[f"No task loses more than {task_margin}."] * (len(changes) > 1),
         *[f"But these did fall: {'; '.join(slipped)}."] * bool(slipped),
         *[f"This says nothing of {', '.join(at_floor)}, where the baseline is at its floor."]
         * bool(at_floor),

@@ -144,7 +144,9 @@ def test_verdict(_: Preflight, results: Results) -> Verdict:
         for line in found[name].problems if found[name].applies else found[name].facts:
             results.note(f"{name} · {line}")
     if failing := [name.removeprefix("test_") for name in results.failing_gates]:
-        return Verdict("NO-GO", f"Failed: {', '.join(failing)}.")
+        return Verdict(
+            "NO-GO", f"No. {len(failing)} of {len(found)} checks failed: {', '.join(failing)}."
+        )
     skipped = [name for name in found if not found[name].applies]
-    sentence = f"{len(found) - len(skipped)} of {len(found)} checks apply, and hold."
+    sentence = f"Yes. {len(found) - len(skipped)} of {len(found)} checks apply, and hold."
     return Verdict("GO", sentence + not_asked([", ".join(skipped)] * bool(skipped)))

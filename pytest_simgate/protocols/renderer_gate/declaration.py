@@ -8,15 +8,31 @@ from pytest_simgate import Case, Recorder, Results, Sequential, Task, Verdict
 from pytest_simgate.errors import DesignError
 from pytest_simgate.honesty.reference import StandIn
 from pytest_simgate.plugin.settings import options
+from pytest_simgate.protocols import wording
 from pytest_simgate.protocols.base import GivenPolicy, not_asked, other_task
 from pytest_simgate.protocols.renderer_gate import probes
-from pytest_simgate.protocols.renderer_gate.gate import BASE, EVERY_CAMERA, SIDES, Gate, Rules
+from pytest_simgate.protocols.renderer_gate.gate import (
+    BASE,
+    EVERY_CAMERA,
+    SIDES,
+    Gate,
+    Rules,
+    black_arm,
+)
 from pytest_simgate.rollout.episode import Policy, run_episode
-from pytest_simgate.rollout.feeds import Blackout
+from pytest_simgate.sims.film import handed_ticks
 from pytest_simgate.stats.ranks import SATURATED_AUROC
 
 CONTROL_SEEDS = 100
 MARGINS = {"success": 0.10}
+_REASONS = {
+    "test_physics_is_untouched": "the same actions now end otherwise",
+    "test_rendering_is_not_much_slower": "drawing is not shown to be fast enough",
+    "test_honesty_is_no_worse": "the frames are not shown to look as real as before",
+    "test_honesty_would_notice_a_black_frame": "the fakeness score may miss even a black frame",
+    "test_policy_would_notice_a_broken_camera": "the policy may not notice even a black camera",
+    "test_behaviour_is_no_worse": "behaviour is not shown to be within its margin",
+}
 
 
 def renderer_gate(
@@ -68,10 +84,11 @@ def renderer_gate(
         starts_differ=True,  # a change may move them, and the physics gate then blocks it
         burned_seeds=burned_seeds,
         question="May this change to rendering merge?",
+        decides=("The change may merge", "The change may not merge"),
         limits=["Behaviour is that of one policy on one task."],
     )
     gate.is_retargeted, prefix = other is not None, name.removesuffix("_gate")
-    control_arms = [BASE, *map(_black_arm, cameras)]
+    control_arms = [BASE, *map(black_arm, cameras)]
     control = gate.companion(
         f"{prefix}_control",
         seeds=gate.seeds[:CONTROL_SEEDS],
@@ -80,6 +97,8 @@ def renderer_gate(
         bounds=bounds,
         baseline_arms=control_arms,
         fixed_seeds=True,
+        film=gate.film,
+        titles=gate.titles | {black_arm(each): f"camera black: {each}" for each in cameras},
     )
     gate.reads = [*probes.declare_probes(gate, prefix), control]
     for experiment in (control, gate):
@@ -93,23 +112,16 @@ def renderer_gate(
     return gate
 
 
-def _black_arm(camera: str) -> str:
-    return f"black_{camera.replace('/', '-')}"
-
-
 def test_episode(gate: Gate, case: Case, record: Recorder) -> None:
-    cameras = gate.cameras
-    black = [each for each in gate.rules.cameras if _black_arm(each) == case.arm]
-    feeds = [Blackout(name) for name in (cameras if black == [EVERY_CAMERA] else black)]
-    simulator = gate.sides.get(case.arm, gate.sides[BASE])
-    episode = run_episode(simulator, gate.policy(), case.seed, feeds=feeds)
-    record.episode(gate.require(episode, gate.rules.margins))
+    side, feeds = gate.seen_by(case.arm)
+    episode = run_episode(side, gate.policy(), case.seed, feeds=feeds)
+    record.episode(gate.require(episode, gate.rules.margins), **handed_ticks(episode))
 
 
 def test_policy_would_notice_a_broken_camera(gate: Gate, results: Results, camera: str) -> None:
     """With this camera black, the policy loses more than the margin."""
     metric, margin = next(iter(gate.rules.margins.items()))
-    broken, base = (results.sample(metric, arm=arm) for arm in (_black_arm(camera), BASE))
+    broken, base = (results.sample(metric, arm=arm) for arm in (black_arm(camera), BASE))
     assert broken.difference(base).at_most(-margin)
 
 
@@ -129,10 +141,30 @@ def test_verdict(gate: Gate, results: Results) -> Verdict:
     )
     gap = _honesty_gap(gate, results)
     seen += not_asked([gap] * bool(gap))
-    if blockers := ", ".join(dict.fromkeys(results.failing_gates)):
-        return Verdict("blocked", f"This change may not merge: {blockers} did not pass. {seen}")
-    held = "Physics, behaviour and speed" if gap else "Physics, behaviour, honesty and speed"
-    return Verdict("merge", f"{held} all hold up. {seen}")
+    size = _behaviour(gate, results)
+    if blockers := list(dict.fromkeys(results.failing_gates)):
+        reasons = "; ".join(
+            f"{_REASONS.get(each, 'a gate did not pass')} ({each})" for each in blockers
+        )
+        if results.failed(test_behaviour_is_no_worse):
+            return Verdict("blocked", f"No. {size} It is blocked since {reasons}. {seen}")
+        return Verdict("blocked", f"No. It is blocked since {reasons}. {seen} {size}")
+    held = "Physics, behaviour and speed" if gap else "Physics, behaviour, realism and speed"
+    return Verdict("merge", f"Yes. {size} {held} all hold up. {seen}")
+
+
+def _behaviour(gate: Gate, results: Results) -> str:
+    """In the first metric that is not within its margin, or else the first."""
+    margins = gate.rules.margins
+    sides = {name: [results.sample(name, arm=arm) for arm in SIDES[::-1]] for name in margins}
+    changes = {name: candidate.difference(base) for name, (candidate, base) in sides.items()}
+    metric = min(margins, key=lambda name: changes[name].at_least(-margins[name]).holds)
+    results.rests_on(changes[metric])
+    return (
+        f"With this change the policy {wording.against(*sides[metric])}: a change of "
+        f"{wording.change(metric, changes[metric])}, where the margin allows a loss of "
+        f"{wording.amount(metric, margins[metric])}."
+    )
 
 
 def _honesty_gap(gate: Gate, results: Results) -> str:

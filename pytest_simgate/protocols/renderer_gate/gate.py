@@ -3,23 +3,24 @@
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
 from pytest_simgate import Case, Experiment, Results, Sample
 from pytest_simgate.honesty.reference import Realism, StandIn
-from pytest_simgate.plugin.baseline import checked_out
 from pytest_simgate.protocols.base import TaskProtocol
 from pytest_simgate.protocols.cameras import require_cameras, wrist_among
-from pytest_simgate.rollout.episode import Policy
+from pytest_simgate.rollout.episode import Feed, Policy
+from pytest_simgate.rollout.feeds import Blackout
 from pytest_simgate.rollout.observation import Array
 from pytest_simgate.rollout.replay import Trace
-from pytest_simgate.sims.film import film
+from pytest_simgate.sims.film import HANDED_FPS, film_handed
 from pytest_simgate.sims.other_tree import TreeSimulator
 
 BASE, CANDIDATE = SIDES = ("base", "candidate")
 EVERY_CAMERA = "all"
+TITLES = {BASE: "base commit", CANDIDATE: "this change"}
 
 _DECLARED_TASK = "pytest_simgate.plugin.discovery:declared_task"
 
@@ -30,6 +31,10 @@ class Rules:
     cameras: Sequence[str]
     wrist: str | None
     time_ratio: float
+
+
+def black_arm(camera: str) -> str:
+    return f"black_{camera.replace('/', '-')}"
 
 
 class Gate(TaskProtocol):
@@ -44,7 +49,8 @@ class Gate(TaskProtocol):
         expert: Policy | None,
         **design: Any,
     ) -> None:
-        super().__init__(*declaration, film=self._film, **design)
+        super().__init__(*declaration, film=partial(self._film), titles=TITLES, **design)
+        vars(self.film)["fps"] = HANDED_FPS
         self.rules, self._expert, settings = rules, expert, self.settings
         self.realism = Realism(
             settings.reference,
@@ -58,7 +64,9 @@ class Gate(TaskProtocol):
     def sides(self) -> dict[str, TreeSimulator]:
         """Each in a process of its own, from its own tree's declaration of the task."""
         assert self.declared_in
-        settings, roots = self.settings, self._roots()
+        settings, comparison = self.settings, self.settings.comparison
+        assert comparison
+        roots = Path(comparison.base_root), Path(comparison.candidate_root)
         suite = self.declared_in.relative_to(settings.root).as_posix()
         options = [each for each in settings.arguments if not each.startswith("--simgate-baseline")]
         return {
@@ -71,15 +79,6 @@ class Gate(TaskProtocol):
             )
             for side, root, other in zip(SIDES, roots, roots[::-1], strict=True)
         }
-
-    def _roots(self) -> tuple[Path, Path]:
-        settings = self.settings
-        if comparison := settings.comparison:
-            return Path(comparison.base_root), Path(comparison.candidate_root)
-        # Filming, once the run's own copy of the base is out of reach.
-        assert settings.baseline
-        root = settings.root.resolve()
-        return self.resources.enter_context(checked_out(root, settings.baseline))[1], root
 
     @cached_property
     def cameras(self) -> list[str]:
@@ -103,5 +102,13 @@ class Gate(TaskProtocol):
         assert self.honesty
         return results.of(self.honesty).sample("distance", arm=arm, cluster_by="episode")
 
-    def _film(self, case: Case, trace: Trace) -> Iterator[Array]:
-        return film(self.sides[case.arm], case.seed, trace)
+    def seen_by(self, arm: str) -> tuple[TreeSimulator, list[Feed]]:
+        """The side that draws this arm's frames, and what is done to them on their way."""
+        cameras, black = self.cameras, [c for c in self.rules.cameras if black_arm(c) == arm]
+        feeds: list[Feed] = [Blackout(c) for c in (cameras if black == [EVERY_CAMERA] else black)]
+        return self.sides.get(arm, self.sides[BASE]), feeds
+
+    def _film(self, case: Case, trace: Trace) -> Iterator[tuple[int, Array]]:
+        side, feeds = self.seen_by(case.arm)
+        # Stepped, since a renderer's fault may lie in what a step does or leaves undone.
+        return film_handed(side, case.seed, trace, feeds=feeds, must_step=True)

@@ -7,7 +7,7 @@ import numpy as np
 from pytest_simgate import Case, Experiment, Leader, Recorder, Results
 from pytest_simgate.honesty.judge import FRAME_PX
 from pytest_simgate.honesty.poses import POSE_COUNTS
-from pytest_simgate.honesty.scale import why_auroc_cannot_measure
+from pytest_simgate.honesty.scale import FOOTAGE_TITLES, why_auroc_cannot_measure
 from pytest_simgate.protocols.pictures import attach_frames
 from pytest_simgate.protocols.renderer_gate.gate import BASE, CANDIDATE, SIDES, Gate
 from pytest_simgate.rollout.drivers import Clumsy
@@ -28,6 +28,8 @@ def declare_probes(gate: Gate, prefix: str) -> list[Experiment]:
         arms=SIDES,
         tiers=["expert", "clumsy"],
         follows={CANDIDATE: BASE},
+        film=gate.film,
+        titles=gate.titles,
         fixed_seeds=True,
     )
     physics.episodes(gate.test(test_same_actions))
@@ -48,6 +50,9 @@ def declare_probes(gate: Gate, prefix: str) -> list[Experiment]:
         arms=["real", "calibration", "black", *SIDES],
         fixed_seeds=True,
         stand_in=gate.realism.notice,
+        titles=gate.titles
+        | FOOTAGE_TITLES
+        | {"black": "black frame", f"{prefix}_honesty": "fakeness"},
     )
     honesty.stage("held_out", arms=["real", "black", *SIDES])
     honesty.stage(

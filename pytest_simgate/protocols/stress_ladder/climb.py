@@ -52,6 +52,7 @@ def stress_ladder(
         objects=objects,
         limits=limits,
         arms=[FIRST, AGAIN],
+        titles={FIRST: "first run", AGAIN: "second run"},
         tiers=[*ladder.tiers, CONTROL],
         burned_seeds=burned_seeds,
         question=f"Where does the {task.name} policy start to fail under stress?",

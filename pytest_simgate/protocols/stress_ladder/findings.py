@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from itertools import pairwise
 
 from pytest_simgate import Estimate, Results, Sample, Verdict
+from pytest_simgate.protocols import wording
 from pytest_simgate.protocols.stress_ladder.ladder import RETAINED
 from pytest_simgate.protocols.stress_ladder.search import BreakingPoint
 
@@ -35,34 +36,39 @@ def of_ladder(results: Results, ladder: Mapping[str, Sample]) -> Verdict:
         for tier, check in zip(stressed, moved, strict=True)
         if check.holds and retention[tier].point < 1
     ]
-    harshest = f"Retention at {stressed[-1]} is {retention[stressed[-1]]}."
+    tier = next(iter(degraded), stressed[-1])
+    results.rests_on(retention[tier])
+    levels = wording.against(ladder[tier], ladder[nominal])
+    size = f"At {tier}, the policy {levels} with no stress: retention {retention[tier]}"
     if degraded:
-        tier = degraded[0]
         name = "sensitive"
+        harshest = f" Retention at {stressed[-1]} is {retention[stressed[-1]]}."
         sentence = (
-            f"Degradation is first shown at {tier}: retention {retention[tier]}, "
-            f"exact McNemar p = {retention[tier].p_value:.2g}."
-        ) + f" {harshest}" * (tier != stressed[-1])
+            f"First at {tier} stress. {size}, exact McNemar p = {retention[tier].p_value:.2g}."
+        )
+        sentence += harshest * (tier != stressed[-1])
     elif all(each.at_least(RETAINED).holds for each in retention.values()):
         name = "insensitive"
         sentence = (
-            f"No tier shows degradation, and each keeps at least {RETAINED:.2f}. {harshest} "
+            f"Nowhere on this ladder. {size}. Every tier keeps at least {RETAINED:.2f}. "
             "That shows reproducibility, not robustness: the ladder never reached a limit, "
             "and scales the friction of surfaces, not that inside joints."
         )
     else:
         name = "inconclusive"
-        sentence = f"No tier shows degradation, but a large loss is not ruled out. {harshest}"
+        sentence = f"Cannot tell. {size}. No tier shows a loss, but a large one is not ruled out."
     return Verdict(name, f"{sentence} {_rises(ladder)}")
 
 
 def of_breaking_points(points: Sequence[BreakingPoint]) -> Verdict:
-    sentence = f"Retention falls to {RETAINED:.2f} at {'; '.join(map(breaking_words, points))}."
+    sentence = (
+        f"It loses {1 - RETAINED:.0%} of its successes at {'; '.join(map(breaking_words, points))}."
+    )
     if any(each.high <= each.direction.tuned_factor for each in points):
-        return Verdict("breaks-inside-tuned-range", sentence)
+        return Verdict("breaks-inside-tuned-range", f"Inside its tuned range. {sentence}")
     if all(each.low >= each.direction.tuned_factor for each in points):
-        return Verdict("holds-through-tuned-range", sentence)
-    return Verdict("inconclusive", sentence)
+        return Verdict("holds-through-tuned-range", f"Outside its tuned range. {sentence}")
+    return Verdict("inconclusive", f"Cannot tell. {sentence}")
 
 
 def breaking_words(found: BreakingPoint) -> str:

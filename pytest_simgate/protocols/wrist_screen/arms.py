@@ -15,12 +15,29 @@ from pytest_simgate.rollout.episode import Episode, Feed, Policy, run_episode
 from pytest_simgate.rollout.feeds import ArmBlur, Blackout, CameraFeed, Freeze, Redraw, Witness
 from pytest_simgate.rollout.observation import Array, Observation
 from pytest_simgate.rollout.replay import Trace
-from pytest_simgate.sims.film import film, revisit
+from pytest_simgate.sims.film import HANDED_FPS, film_handed, revisit
 
 W0, W1, W2, W3, W4 = "W0_baseline", "W1_blackout", "W2_freeze", "W3_arm_blur", "W4_materials"
 T1 = "T1_top_blackout"
 AGAIN, IDENTITY, STILL = "W0_again", "identity", "hold_still"
-FILM_FPS = 5
+TITLES = {
+    W0: "normal view (W0)",
+    W1: "black wrist view (W1)",
+    W2: "frozen wrist view (W2)",
+    W3: "blurred arm (W3)",
+    W4: "realistic arm (W4)",
+    T1: "black control camera (T1)",
+    AGAIN: "normal view, again",
+    IDENTITY: "feed that changes nothing",
+    STILL: "holding still",
+}
+TREATMENTS = {
+    W1: "a black wrist view",
+    W2: "a frozen wrist view",
+    W3: "the arm blurred",
+    W4: "a realistic arm",
+    T1: "the control camera black",
+}
 
 SecondLook = Callable[[Any, str], Array]  # (simulator, camera) -> its frame with a truer arm
 
@@ -54,7 +71,8 @@ class FeedProtocol(TaskProtocol):
         **design: Any,
     ) -> None:
         super().__init__(*declaration, film=partial(self._film), timings=["latency_ms"], **design)
-        vars(self.film)["fps"] = FILM_FPS
+        vars(self.film)["fps"] = HANDED_FPS
+        self.titles = dict(TITLES)
         self._wrist, self._control, self.second_look = wrist, control, second_look
         self.freeze(wrist=wrist, control=control, second_look=second_look)
 
@@ -136,7 +154,7 @@ class FeedProtocol(TaskProtocol):
     ) -> Array:
         return [*revisit(self.task, moment.seed, moment.trace, ticks, look, feeds)][-1]
 
-    def _film(self, case: Case, trace: Trace) -> Iterator[Array]:
-        """The control's first camera beside the wrist, as the case's feeds gave them."""
+    def _film(self, case: Case, trace: Trace) -> Iterator[tuple[int, Array]]:
+        """The control's first camera above the wrist, as the case's feeds gave them."""
         shown, feeds = list(dict.fromkeys([self.controls[0], self.wrist])), self.feeds(case.arm)
-        return film(self.task, case.seed, trace, feeds=feeds, cameras=lambda _: shown, fps=FILM_FPS)
+        return film_handed(self.task, case.seed, trace, feeds=feeds, cameras=lambda _: shown)

@@ -14,6 +14,7 @@ from pytest_simgate.protocols.wrist_screen.oracles import declare_oracles
 from pytest_simgate.protocols.wrist_screen.screen import Band, Rules, Screen
 from pytest_simgate.protocols.wrist_screen.verdict import finding
 from pytest_simgate.rollout.episode import Policy
+from pytest_simgate.sims.film import handed_ticks
 
 SUCCESS_MARGIN = 0.10
 SUCCESS_BAND: Band = ("success", 0.1, 1.0)
@@ -123,14 +124,16 @@ def _declare_stages(screen: Screen) -> None:
 
 
 def test_episode(screen: Screen, case: Case, record: Recorder) -> None:
-    record.episode(screen.play(screen.policy(case.tier), case.arm, case.seed))
+    episode = screen.play(screen.policy(case.tier), case.arm, case.seed)
+    record.episode(episode, **handed_ticks(episode))
 
 
 def test_baseline_is_in_its_sanity_band(screen: Screen, results: Results) -> None:
-    """The baseline is in its declared band, outside which an effect could hide."""
+    """The baseline's mean is in its declared band. Outside it, an effect could hide."""
     policy = results.cells[0][1]
     metric, low, high = screen.rules.sanity[policy]
     rate = results.sample(metric, arm=W0, tier=policy).mean().point
+    results.note(f"This tests the mean, {rate:.3g}, against {low:g} to {high:g}, not its interval.")
     if not low <= rate <= high:
         results.pause(f"{policy} has {metric} {rate:.2f}, outside its band of {low} to {high}")
 
@@ -150,9 +153,10 @@ def test_verdict(screen: Screen, results: Results) -> Verdict | None:
         unmoved = [
             stage.cells[0][1] for stage in screen.stages if results.ran(stage) and stage.cells
         ]
+        size = screen.size(results, T1, unmoved[-1], screen.rules.control_metrics[0])
         return Verdict(
             "F-instrument",
-            f"Blacking out the control camera was not shown to move {unmoved[-1]}, so the screen "
+            f"Cannot tell. {size} Even that was not shown to move it, so the screen "
             "cannot see an effect and says nothing of the wrist. The policy may be blind, may not "
             "need that camera (name another with control=), or may need more seeds.",
         )

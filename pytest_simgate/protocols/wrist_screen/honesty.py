@@ -4,7 +4,7 @@ from itertools import pairwise
 
 from pytest_simgate import Case, Experiment, Recorder, Results
 from pytest_simgate.honesty.poses import POSE_COUNTS
-from pytest_simgate.honesty.scale import REAL_AUROCS
+from pytest_simgate.honesty.scale import FOOTAGE_TITLES, REAL_AUROCS
 from pytest_simgate.protocols.wrist_screen import pictures
 from pytest_simgate.protocols.wrist_screen.arms import T1, W0, W1, W3, W4
 from pytest_simgate.protocols.wrist_screen.screen import Screen
@@ -20,6 +20,7 @@ def declare_honesty(screen: Screen, name: str) -> Experiment:
         after=[screen.oracles],
         fixed_seeds=True,
         stand_in=screen.stand_in,
+        titles=screen.titles | FOOTAGE_TITLES | {name: "fakeness"},
         question="How easily does a frozen encoder tell each wrist feed from real footage?",
     )
     manipulation = ["manipulation"]
@@ -53,13 +54,18 @@ def test_pose(screen: Screen, case: Case, record: Recorder) -> None:
 
 
 def test_real_footage_reads_as_real(screen: Screen, results: Results) -> None:
-    """Real footage reads as real: its AUROC against other real footage is at most 0.65."""
+    """Real footage reads as real: its measured fakeness is at most 0.65."""
     screen.realism.describe(results.note)
-    assert screen.auroc(results, "calibration").point <= REAL_AUROCS[1]
+    fakeness, most = screen.auroc(results, "calibration").point, REAL_AUROCS[1]
+    results.note(f"This tests the point, {fakeness:.3g}, against {most}, and not its interval.")
+    assert fakeness <= most
 
 
 def test_degraded_feeds_are_less_honest(screen: Screen, results: Results) -> None:
-    """W1 is easier to tell from real footage than W0, and so is W3 where AUROC can measure."""
+    """A black wrist view reads as more fake than the normal one.
+
+    So does a blurred arm, where AUROC can measure.
+    """
     poses = [screen.realism.judge.pose(index, "manipulation") for index in (0, 50, 99)]
     rows = {f"ep. {pose.episode}, tick {pose.tick}": pose for pose in poses}
     moments = {name: screen.realism.reference.moment(pose) for name, pose in rows.items()}

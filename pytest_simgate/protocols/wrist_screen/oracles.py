@@ -26,6 +26,7 @@ def declare_oracles(screen: Screen, name: str) -> Experiment:
         tiers=screen.policies,
         fixed_seeds=True,
         timings=screen.timings,
+        titles=screen.titles | {name: "instrument checks"},
         policies=screen.policies,
         question="Is the instrument sound: repeatable, still when told to be, and paired?",
     )
@@ -66,13 +67,14 @@ def test_oracle(screen: Screen, case: Case, record: Recorder) -> None:
 
 @pytest.mark.parametrize("transform", TRANSFORMS)
 def test_transform_gives_its_golden_frame(_: Screen, transform: str) -> None:
+    """Each feed turns a known frame into the expected one."""
     given, golden = golden_frames(transform)
     assert np.array_equal(given, golden)
 
 
 @pytest.mark.parametrize("arm", [AGAIN, IDENTITY])
 def test_baseline_repeats_bit_for_bit(screen: Screen, results: Results, arm: str) -> None:
-    """Run again, with and without a feed that changes nothing, W0 gives the same trace.
+    """Run again, with and without a feed that changes nothing, a seed gives the same trace.
 
     A policy that samples cannot repeat. Its start and first frame must, and so must its episode
     when the same actions are given again.
@@ -89,7 +91,7 @@ def test_baseline_repeats_bit_for_bit(screen: Screen, results: Results, arm: str
 
 
 def test_mask_finds_the_arm(screen: Screen, results: Results) -> None:
-    """W3's mask is neither empty nor the whole frame."""
+    """The mask for blurring the arm is neither empty nor the whole frame."""
     coverage = results.sample("mask_coverage", arm=W3, tier=screen.policies[0]).values
     results.note(f"The mask covers {coverage.min():.0%} to {coverage.max():.0%} of the wrist view.")
     assert coverage.min() > 0 and coverage.max() < MAX_MASK_COVERAGE

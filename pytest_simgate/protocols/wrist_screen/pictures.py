@@ -24,7 +24,7 @@ def attach_contact_sheet(
             frames.append(np.where(mask, np.uint8(255), frames[0] // 4))
         rows[name] = [*real_frames[index : index + 1], *frames]
     columns = [screen.realism.reference.name] if real_frames else []
-    columns += [*arms, *["W3's mask"] * screen.offers_mask]
+    columns += [*map(screen.titles.__getitem__, arms), *["the arm's mask"] * screen.offers_mask]
     attach_frames("What each arm's wrist camera saw", rows, columns)
 
 
@@ -32,12 +32,13 @@ def attach_effects(screen: Screen, effects: Mapping[tuple[str, str], Estimate]) 
     """`effects` is by (policy, arm)."""
     rules = screen.rules
     rows = {
-        ", ".join(cell): (each, (-rules.margin, rules.margin)) for cell, each in effects.items()
+        f"{policy}, {screen.titles[arm]}": (each, (-rules.margin, rules.margin))
+        for (policy, arm), each in effects.items()
     }
-    attach_forest("What each wrist feed changes", rows, f"change in {rules.metric} from W0")
+    attach_forest("What each wrist feed changes", rows, f"change in {rules.metric}")
 
 
-def attach_behaviour_against_honesty(
+def attach_behaviour_against_fakeness(
     screen: Screen,
     effects: Mapping[tuple[str, str], Estimate],
     aurocs: Mapping[str, Estimate],
@@ -46,13 +47,14 @@ def attach_behaviour_against_honesty(
 ) -> None:
     """`effects` is by (policy, arm). The first of `aurocs` is the baseline's."""
     from pytest_simgate.report.palette import GREY, MARKERS, SERIES
-    from pytest_simgate.report.style import chart
+    from pytest_simgate.report.style import PHONE_WIDTH_IN, chart
 
     policies = list(dict.fromkeys(policy for policy, _ in effects))
     margin, footage_name = screen.rules.margin, screen.realism.reference.name
     baseline = next(iter(aurocs.values())).point
-    layout: dict[str, Any] = {"ncols": len(policies), "sharey": True, "size_in": (8.5, 4.2)}
-    with chart("Behaviour against honesty", **layout) as drawn:
+    layout: dict[str, Any] = {"nrows": len(policies), "sharex": True, "sharey": True}
+    size_in = PHONE_WIDTH_IN, 1.4 + 2 * len(policies)
+    with chart("Behaviour against fakeness", size_in=size_in, **layout) as drawn:
         panels = np.atleast_1d(drawn)  # one policy gives bare axes
         for axes, policy in zip(panels, policies, strict=True):
             axes.axhspan(-margin, margin, color=GREY, alpha=0.15, lw=0, label="margin")
@@ -67,19 +69,28 @@ def attach_behaviour_against_honesty(
                     fmt=marker,
                     color=colour,
                     capsize=2,
-                    label=arm,
+                    label=screen.titles[arm],
                 )
             if (payload := payloads.get(policy)) is not None:
                 span = [baseline, reset_auroc.point]
                 hatching = {"fc": "none", "ec": GREY, "hatch": "//", "alpha": 0.3, "lw": 0}
-                axes.axvspan(*span, **hatching, label="span to reset honesty")
+                axes.axvspan(*span, **hatching, label="span to reset")
                 axes.plot(span, [0, payload.point], "k--", lw=1, label="payload, extrapolated")
                 axes.errorbar(span[1], payload.point, reach(payload), color="k", capsize=2)
-            axes.set(title=policy, xlabel=f"AUROC against {footage_name} (1 is plainly fake)")
-        panels[0].set_ylabel(f"change in {screen.rules.metric} from W0")
+            axes.set(title=policy, ylabel=f"change in {screen.rules.metric}")
+        panels[-1].set_xlabel(
+            f"fakeness (AUROC) against {footage_name}:\n0.5 looks real, 1 is plainly fake"
+        )
         entries = {
             label: handle
             for axes in panels
             for handle, label in zip(*axes.get_legend_handles_labels(), strict=True)
         }
-        panels[0].figure.legend(entries.values(), entries, loc="outside lower center", ncols=4)
+        panels[0].figure.legend(
+            entries.values(),
+            entries,
+            loc="outside lower center",
+            ncols=2,
+            columnspacing=0.5,
+            handletextpad=0.3,
+        )

@@ -7,7 +7,8 @@ from typing import Any
 from pytest_simgate import Estimate, Experiment, Results, Sample, Stage
 from pytest_simgate.honesty.reference import Realism, StandIn
 from pytest_simgate.honesty.scale import why_auroc_cannot_measure
-from pytest_simgate.protocols.wrist_screen.arms import W0, W1, W3, FeedProtocol
+from pytest_simgate.protocols import wording
+from pytest_simgate.protocols.wrist_screen.arms import TREATMENTS, W0, W1, W3, FeedProtocol
 from pytest_simgate.rollout.episode import Policy
 from pytest_simgate.stats.ranks import SATURATED_AUROC
 
@@ -25,9 +26,7 @@ class Rules:
 
     @property
     def unit(self) -> str:
-        """From the metric's name, as in `progress_cm`."""
-        suffix = self.metric.rpartition("_")[2]
-        return f" {suffix}" if suffix in ("mm", "cm", "m", "ms", "s", "rad", "deg") else ""
+        return wording.unit_of(self.metric)
 
 
 class Screen(FeedProtocol):
@@ -59,6 +58,19 @@ class Screen(FeedProtocol):
         metric = metric or self.rules.metric
         treated, baseline = (results.sample(metric, arm=each, tier=policy) for each in (arm, W0))
         return treated.difference(baseline)
+
+    def size(self, results: Results, arm: str, policy: str, metric: str = "") -> str:
+        """An effect as a sentence, which the verdict then rests on. Any success rate leads."""
+        metric = metric or self.rules.metric
+        results.rests_on(effect := self.effect(results, arm, policy, metric))
+        recorded = results.metrics(self.seeds[0], arm=W0, tier=policy)
+        leading = "success" if "success" in recorded else metric
+        levels = wording.against(*(results.sample(leading, arm=a, tier=policy) for a in (arm, W0)))
+        who = policy if len(self.policies) > 1 else "the policy"
+        what = f". Its {wording.words_for(metric)} changes by"
+        what = ": a change of" if leading == metric else what
+        change = wording.change(metric, effect)
+        return f"With {TREATMENTS[arm]}, {who} {levels}{what} {change}."
 
     def is_negligible(self, effect: Estimate) -> bool:
         return effect.within(-self.rules.margin, self.rules.margin).holds

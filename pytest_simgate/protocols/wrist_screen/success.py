@@ -3,10 +3,12 @@
 from collections.abc import Callable, Iterable, Mapping
 
 from pytest_simgate import Case, Estimate, Recorder, Results, Task, Verdict
+from pytest_simgate.protocols import wording
 from pytest_simgate.protocols.base import GivenPolicy, not_asked
 from pytest_simgate.protocols.wrist_screen import cell_gates
 from pytest_simgate.protocols.wrist_screen.arms import (
     T1,
+    TREATMENTS,
     W0,
     W1,
     W2,
@@ -16,6 +18,7 @@ from pytest_simgate.protocols.wrist_screen.arms import (
     SecondLook,
 )
 from pytest_simgate.rollout.observation import Array
+from pytest_simgate.sims.film import handed_ticks
 
 HEADROOM = (0.2, 0.8)
 
@@ -79,7 +82,8 @@ def wrist_success(
 
 def test_episode(tier: SuccessTier, case: Case, record: Recorder) -> None:
     episode = tier.require(tier.play(tier.policy(), case.arm, case.seed), ["success"])
-    record.episode(episode, **(tier.labels(episode.states) if tier.labels else {}))
+    labels = tier.labels(episode.states) if tier.labels else {}
+    record.episode(episode, **{**handed_ticks(episode), **labels})
 
 
 def _effect(results: Results, arm: str) -> Estimate:
@@ -106,10 +110,20 @@ def test_verdict(tier: SuccessTier, results: Results) -> Verdict | None:
     moved = [arm for arm, check in zip(effects, shown, strict=True) if check.holds]
     flat = [arm for arm in effects if effects[arm].within(-tier.margin, tier.margin).holds]
     unsettled = [arm for arm in effects if arm not in (*moved, *flat)]
-    groups = {"Success moves with": moved, f"Within ±{tier.margin}": flat, "Not settled": unsettled}
-    sentence = " ".join(f"{what}: {', '.join(arms)}." for what, arms in groups.items() if arms)
-    others = "" if moved else tier.other_views()
-    sentence += others + not_asked(arm for arm in (W3, W4) if arm not in effects)
-    return Verdict(
-        "moves" if moved else "inconclusive" if unsettled or others else "flat", sentence
+    margin = f"Within the margin of {wording.amount('success', tier.margin)}"
+    groups = {"Success moves with": moved, margin: flat, "Not settled": unsettled}
+    listed = " ".join(
+        f"{what}: {', '.join(map(results.design.title, arms))}."
+        for what, arms in groups.items()
+        if arms
     )
+    others = "" if moved else tier.other_views()
+    gaps = not_asked(tier.titles[arm] for arm in (W3, W4) if arm not in effects)
+    name = "moves" if moved else "inconclusive" if unsettled or others else "flat"
+    answer = {"moves": "Yes", "flat": "No", "inconclusive": "Cannot tell"}[name]
+    largest = max(moved or effects, key=lambda arm: abs(effects[arm].point))
+    results.rests_on(effects[largest])
+    levels = wording.against(*(results.sample("success", arm=arm) for arm in (largest, W0)))
+    size = f"With {TREATMENTS[largest]}, the policy {levels}"
+    change = wording.change("success", effects[largest])
+    return Verdict(name, f"{answer}. {size}: a change of {change}. {listed}{others}{gaps}")

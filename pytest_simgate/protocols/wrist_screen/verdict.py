@@ -3,14 +3,14 @@
 from itertools import combinations
 
 from pytest_simgate import Estimate, Results, Verdict
+from pytest_simgate.protocols import wording
 from pytest_simgate.protocols.base import not_asked
 from pytest_simgate.protocols.wrist_screen import pictures
-from pytest_simgate.protocols.wrist_screen.arms import W0, W1, W2, W3, W4
+from pytest_simgate.protocols.wrist_screen.arms import TREATMENTS, W0, W1, W2, W3, W4
 from pytest_simgate.protocols.wrist_screen.honesty import can_order_looks
 from pytest_simgate.protocols.wrist_screen.screen import Screen
 
 SUCCESS_FLOOR = 0.2
-_TREATMENTS = {W3: "blurring the arm", W4: "the second look"}
 
 
 class _Finding:
@@ -28,51 +28,58 @@ class _Finding:
         self.payloads: dict[str, Estimate] = {}
 
     def verdict(self) -> Verdict:
-        screen, rules = self.screen, self.screen.rules
-        by_margin = f"{rules.metric} by more than {rules.margin:g}{rules.unit}"
-        gaps = not_asked(self._gaps())
-        if self._are_negligible([W1]):
-            sentence = f"Even a black wrist frame does not change {by_margin}: {self._sizes([W1])}."
-            others = screen.other_views()
-            return Verdict("inconclusive" if others else "F-null", sentence + others + gaps)
-        if not self.is_used:
-            sentence = f"Neither use nor neglect of the wrist was shown: {self._sizes([W1])}."
-            return Verdict("inconclusive", sentence + gaps)
+        name, *parts = self._answer()
+        return Verdict(name, " ".join(filter(None, parts)) + not_asked(self._gaps()))
 
-        used = f"The wrist is used: a black frame changes {rules.metric} by {self._sizes([W1])}."
+    def _answer(self) -> tuple[str, ...]:
+        """The verdict's name, and its sentences."""
+        screen, rules = self.screen, self.screen.rules
+        within = f"within the margin of {wording.amount(rules.metric, rules.margin)}"
+        if self._are_negligible([W1]):
+            others = screen.other_views().strip()
+            name, answer = ("inconclusive", "Cannot tell.") if others else ("F-null", "No.")
+            return name, answer, self._largest([W1]), f"Even that is {within}.", others
+        if not self.is_used:
+            unsettled = "Neither use nor neglect of the wrist was shown."
+            return "inconclusive", "Cannot tell.", self._largest([W1]), unsettled
         if not self.looks:
-            return Verdict("F-used", f"{used}{gaps}")
-        asked = " or ".join(_TREATMENTS[arm] for arm in self.looks)
+            return "F-used", "The wrist is used.", self._largest([W1])
+
         if self._are_negligible(self.looks):
-            others = screen.other_views()
-            return Verdict(
-                "F-flat", f"{used} But {asked} does not change {by_margin}.{others}{gaps}"
-            )
+            size, used = self._largest(self.looks), self._largest([W1])
+            flat = f"No change to the arm's look did more, and all are {within}."
+            flat = flat if len(self.looks) * len(screen.policies) > 1 else f"That is {within}."
+            others = screen.other_views().strip()
+            return "F-flat", "No.", size, flat, "The wrist is used, though.", used, others
         family = [(policy, arm) for policy in screen.policies for arm in self.looks]
         checks = self.results.each_excludes([self.effects[cell] for cell in family], 0)
         moved = [cell for cell, check in zip(family, checks, strict=True) if check.holds]
         if not moved:
-            sentence = f"An effect of {asked} is neither shown nor ruled out."
-            return Verdict("inconclusive", f"{used} {sentence}{gaps}")
+            size, used = self._largest(self.looks), self._largest([W1])
+            unsettled = "An effect of the arm's look is neither shown nor ruled out."
+            return "inconclusive", "Cannot tell.", size, unsettled, "The wrist is used.", used
 
-        sizes = " ".join(
-            f"{_TREATMENTS[arm].capitalize()} changes {rules.metric} by "
-            f"{self.effects[policy, arm]}{rules.unit} for {policy}."
-            for policy, arm in moved
-        )
+        (policy, arm), *others_moved = sorted(moved, key=self._magnitude, reverse=True)
+        sizes = screen.size(self.results, arm, policy)
+        if also := "; ".join(f"{name} with {TREATMENTS[each]}" for name, each in others_moved):
+            self.results.rests_on(*(self.effects[cell] for cell in others_moved))
+            sizes += f" Also moved: {also}."
         if not can_order_looks(screen, self.results):
-            return Verdict("F-looks", f"How the arm looks matters. {sizes}{gaps}")
+            return "F-looks", "Yes, the arm's look matters.", sizes
         live = [each for each in dict(moved) if self._in_order_of_honesty(each)]
         if not live:
-            return Verdict("inconclusive", f"{sizes} That is not in the order of honesty.{gaps}")
-        sentence = f"How real the arm looks moves {' and '.join(live)}, in the order of honesty."
-        parts = [sentence, sizes, screen.realism.caveat, self._worth(live)]
-        return Verdict("F-live", " ".join(filter(None, parts)) + gaps)
+            unordered = "But behaviour does not follow how real the arm looks."
+            return "inconclusive", "Cannot tell.", sizes, unordered
+        ordered = f"The behaviour of {' and '.join(live)} follows how real the arm looks."
+        return "F-live", "Yes.", sizes, ordered, screen.realism.caveat, self._worth(live)
 
-    def _sizes(self, arms: list[str]) -> str:
-        unit = self.screen.rules.unit
-        chosen = ((cell[0], each) for cell, each in self.effects.items() if cell[1] in arms)
-        return " and ".join(f"{effect}{unit} for {policy}" for policy, effect in chosen)
+    def _magnitude(self, cell: tuple[str, str]) -> float:
+        return abs(self.effects[cell].point)
+
+    def _largest(self, arms: list[str]) -> str:
+        cells = (cell for cell in self.effects if cell[1] in arms)
+        policy, arm = max(cells, key=self._magnitude)
+        return self.screen.size(self.results, arm, policy)
 
     def _are_negligible(self, arms: list[str]) -> bool:
         chosen = (each for (_, arm), each in self.effects.items() if arm in arms)
@@ -110,9 +117,11 @@ class _Finding:
         # W1 and any saturated arm are endpoints: no point on a scale of honesty.
         doses = [arm for arm in (W0, *self.looks) if not screen.is_saturated(results, arm)]
         if screen.why_by_distance(results) or len(doses) < 2:
-            return "AUROC cannot measure honesty here, so no payload is given."
+            results.note("AUROC cannot measure fakeness here, so no payload is given.")
+            return ""
         if screen.auroc(results, W0, "reset").point >= self._fakeness(W0):
-            return "Reset is no more honest than manipulation here, so no payload is given."
+            results.note("The view at reset is no less fake than later, so no payload is given.")
+            return ""
         for policy in live:
             self.payloads[policy] = results.dose_response(
                 [results.sample(screen.rules.metric, arm=arm, tier=policy) for arm in doses],
@@ -125,20 +134,19 @@ class _Finding:
         worth = " and ".join(f"{each}{unit} for {policy}" for policy, each in self.payloads.items())
         rests = f" The slope rests on {' and '.join(doses)} alone." * (len(doses) < 3)
         change = f"would change {screen.rules.metric} by {worth}"
-        return f"Bringing W0's honesty to its level at reset {change}.{rests}"
+        return f"Making the view as real throughout as it is at reset {change}.{rests}"
 
 
 def finding(screen: Screen, results: Results) -> Verdict:
     found = _Finding(screen, results)
     verdict = found.verdict()
+    pictures.attach_effects(screen, found.effects)
     if screen.honesty:
         aurocs = {arm: screen.auroc(results, arm) for arm in (W0, *found.arms)}
         reset = screen.auroc(results, W0, "reset")
-        pictures.attach_behaviour_against_honesty(
+        pictures.attach_behaviour_against_fakeness(
             screen, found.effects, aurocs, reset, found.payloads
         )
-    else:
-        pictures.attach_effects(screen, found.effects)
     for policy in screen.policies:
         reports_success = "success" in results.metrics(screen.seeds[0], arm=W0, tier=policy)
         success = results.sample("success", arm=W0, tier=policy).values if reports_success else None

@@ -15,14 +15,109 @@
     }
   };
   overview.addEventListener("toggle", loadUnfolded, true);
+  // A chart scrolls sideways rather than shrink until its labels cannot be read.
+  const SCALES = [0.62, 0.75]; // the smallest and the usual, for 10 pt at 130 dots an inch
+  const keepReadable = ({ target }) => {
+    if (target.tagName !== "IMG") return;
+    const [minWidth, width] = SCALES.map((scale) => `${target.naturalWidth * scale}px`);
+    Object.assign(target.style, { minWidth }, target.naturalWidth > 400 && { width });
+  };
+  overview.addEventListener("load", keepReadable, true);
   loadUnfolded();
-  overview.addEventListener("click", (event) => {
-    const target = document.getElementById(event.target.dataset.reveal);
-    if (!target) return;
+
+  const make = (tag, properties, ...children) => {
+    const element = Object.assign(document.createElement(tag), properties);
+    element.append(...children);
+    return element;
+  };
+  const commandBlock = (purpose, text) => {
+    const block = document.getElementById("simgate-command").content.cloneNode(true);
+    block.querySelector("span").textContent = purpose;
+    block.querySelector("pre").textContent = text;
+    return block;
+  };
+  const filmBlock = ([media, type, divergence], titles) => {
+    const video = make("video", { controls: true, muted: true, loop: true, playsInline: true });
+    Object.assign(video.dataset, { media, type });
+    load(video);
+    const sides = titles.length === 2 ? ["Left: ", "Right: "] : [""];
+    const captions = titles.map((title, place) => make("span", {}, sides[place] + title));
+    const figure = make("figure", { className: "film" }, video, make("figcaption", {}, ...captions));
+    return [figure, make("p", { className: "quiet" }, divergence)];
+  };
+  const episodeBlocks = (view, seed) => {
+    const cells = view.cells.map((place) => simgateEpisodes.cells[place]);
+    const commands = [commandBlock("Run it again", view.rerun.join(seed))];
+    if (view.replay) commands.push(commandBlock("Film it", view.replay.join(seed)));
+    if (!cells[0].episodes[seed]) {
+      const isWhole = simgateEpisodes.isWhole;
+      const said = isWhole ? "did not run here." : "is not in this page. See episodes.jsonl.";
+      return [make("p", {}, `Seed ${seed} ${said}`), ...(isWhole ? [] : commands)];
+    }
+    const sides = cells.filter((cell) => cell.episodes[seed]).map((cell) => {
+      const [page, error, ...values] = cell.episodes[seed];
+      const metrics = new Map(cell.metrics.map((name, place) => [name, values[place]]));
+      return { title: cell.title, page, metrics: error ? new Map([["error", error]]) : metrics };
+    });
+    const titles = sides.map((side) => side.title);
+    const row = (tag, texts) => make("tr", {}, ...texts.map((text) => make(tag, {}, text ?? "")));
+    const names = new Set(sides.flatMap((side) => [...side.metrics.keys()]));
+    const rows = [...names].map((name) => row("td", [name, ...sides.map((s) => s.metrics.get(name))]));
+    const link = make("a", { className: "allure", href: `#${sides[0].page}` }, "Open in Allure");
+    return [
+      make("h5", {}, `Seed ${seed} `, sides[0].page && document.getElementById("app") ? link : ""),
+      ...(view.videos[seed] ? filmBlock(view.videos[seed], titles) : []),
+      ...commands,
+      make("table", {}, row("th", ["", ...titles]), ...rows),
+    ];
+  };
+  // `chooser` is a list of seeds or the form, and the episode appears right below it.
+  const showEpisode = (chooser, view, seed) => {
+    const panel = chooser.nextElementSibling;
+    for (const video of panel.querySelectorAll("video")) URL.revokeObjectURL(video.src);
+    panel.replaceChildren(...episodeBlocks(simgateEpisodes.views[view], seed));
+    panel.focus();
+  };
+  overview.querySelector(".finder")?.addEventListener("submit", (event) => {
     event.preventDefault();
+    const { view, seed } = event.target.elements;
+    showEpisode(event.target, view.value, String(BigInt(seed.value)));
+  });
+
+  const copy = async (button) => {
+    const text = button.previousElementSibling;
+    getSelection().selectAllChildren(text);
+    // The clipboard is closed to a page that is served without https.
+    const write = async () => navigator.clipboard.writeText(text.textContent).then(() => true);
+    const isCopied = await write().catch(() => document.execCommand("copy"));
+    button.textContent = isCopied ? "Copied" : "Selected";
+    setTimeout(() => (button.textContent = "Copy"), 2000);
+  };
+
+  // A jump keeps the address, which is Allure's, but is a step in the history all the same.
+  const jumpLinks = [...overview.querySelectorAll("[data-reveal]")];
+  const jump = (link) => {
+    const target = document.getElementById(link.dataset.reveal);
+    history.replaceState({ simgateLink: jumpLinks.indexOf(link) }, "");
+    history.pushState(null, "");
+    const focused = target.querySelector(":scope > summary") ?? Object.assign(target, { tabIndex: -1 });
     target.open = true;
     target.scrollIntoView();
+    focused.focus({ preventScroll: true });
+  };
+  addEventListener("popstate", ({ state }) => jumpLinks[state?.simgateLink]?.focus());
+
+  overview.addEventListener("click", (event) => {
+    const { target } = event;
+    if (target.matches(".command button")) copy(target);
+    if (!target.matches("[data-reveal], [data-seed]")) return;
+    event.preventDefault();
+    if (target.dataset.reveal) return jump(target);
+    target.parentElement.querySelector("[aria-current]")?.removeAttribute("aria-current");
+    target.setAttribute("aria-current", "true");
+    showEpisode(target.parentElement, target.parentElement.dataset.view, target.dataset.seed);
   });
+
   // Allure owns the address after the #. On its inner pages only the decision and notices stay.
   let leftAtPx = 0;
   const follow = () => {
@@ -36,9 +131,12 @@
     addEventListener(name, follow);
   }
   follow();
-  // Allure takes the arrow keys, Tab and Enter for its own shortcuts, even when out of sight.
-  const keepKeys = (event) => {
-    if (overview.getBoundingClientRect().bottom > innerHeight / 2) event.stopImmediatePropagation();
-  };
-  addEventListener("keydown", keepKeys, true);
+
+  // Allure takes the arrow keys, Tab and Enter for its own shortcuts, even when out of sight. It
+  // listens on the document, so a key is stopped on its way there, once its target has had it.
+  document.documentElement.addEventListener("keydown", (event) => {
+    const isInView = overview.getBoundingClientRect().bottom > innerHeight / 2;
+    const isOurs = event.target === document.body ? isInView : overview.contains(event.target);
+    if (isOurs) event.stopPropagation();
+  });
 })();
