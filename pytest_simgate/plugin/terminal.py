@@ -70,6 +70,7 @@ class _Paragraph(NamedTuple):
     text: str
     colour: str = ""  # or "bold"
     indent: int = 0
+    least_rows: int = 2  # that it keeps however full the screen is
 
 
 def _is_verbose(config: pytest.Config) -> bool:
@@ -98,10 +99,10 @@ def write_ending(
     ]
     paragraphs = [*_answer(summary, red, verbose=verbose)]
     room = SCREEN_ROWS - 2 - sum(-(-len(line) // width) for line in unwrapped)
-    rows = [len(_wrapped(each, width)) for each in paragraphs]
     # The longest paragraphs give way first.
-    fitting = (most for most in range(room, 2, -1) if sum(min(n, most) for n in rows) <= room)
-    most_rows = None if verbose else next(fitting, 2)
+    sizes = {n: sum(len(_wrapped(each, width, n)) for each in paragraphs) for n in range(1, 13)}
+    fitting = [most for most, size in sizes.items() if size <= room]
+    most_rows = None if verbose else max(fitting, default=1)
     terminal.section("simgate" if verbose else "simgate (-v shows every gate)")
     _write(terminal, paragraphs, most_rows)
     for line in (*unwrapped, *reruns):
@@ -121,7 +122,9 @@ def _answer(summary: Summary, red: list[GateEntry], *, verbose: bool) -> Iterato
             yield _Paragraph(f"{name}: {finding.message or 'no verdict'}")
         elif is_alone or verbose:
             yield from (_Paragraph(text) for text in [question] if text)
-            yield from (_Paragraph(text, "bold") for text in [finding.sentence] if text)
+            yield from (
+                _Paragraph(text, "bold", least_rows=7) for text in [finding.sentence] if text
+            )
             yield _Paragraph(f"Verdict of {name}: {finding.verdict}")
         else:
             opening = ". ".join(finding.sentence.split(". ")[:2]).removesuffix(".")
@@ -177,7 +180,7 @@ def _wrapped(paragraph: _Paragraph, width: int, most_rows: int | None = None) ->
         subsequent_indent=" " * (paragraph.indent + 2),
         break_on_hyphens=False,
         break_long_words=False,
-        max_lines=most_rows,
+        max_lines=most_rows and max(most_rows, paragraph.least_rows),
     )
 
 

@@ -25,7 +25,7 @@ def interval_picture(estimate: EstimateEntry) -> Drawing:
         label = f"bound{'s' * (len(bounds) > 1)} {', '.join(f'{each:g}' for each in bounds)}"
         drawing.text(min(max(scale((bounds[0] + bounds[-1]) / 2), 70), WIDTH_PX - 70), 15, label)
     if _allowed_spans(estimate):
-        key = "to pass, the whole bar must lie in the shade"
+        key = "it holds if the whole bar is in the shade"
         drawing.text(WIDTH_PX / 2, 119, key, opacity=0.75)
     confidence = f"{estimate.confidence * 100:.4g}% interval"
     drawing.x_axis(scale, 70, f"{quantity(estimate.recipe)}, {confidence}")

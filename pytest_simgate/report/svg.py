@@ -29,7 +29,7 @@ class Scale:
         return self.start_px + share * (self.end_px - self.start_px)
 
     def ticks(self) -> list[float]:
-        rough = (self.high - self.low) / 5
+        rough = (self.high - self.low) / 6
         decade = 10.0 ** math.floor(math.log10(rough))
         step = next(decade * each for each in (1, 2, 5, 10) if decade * each >= rough)
         first, last = math.ceil(self.low / step), math.floor(self.high / step)

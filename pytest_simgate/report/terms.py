@@ -8,12 +8,16 @@ _TERMS = {
         "the range in which the true value should lie, given that only so many seeds ran. It is "
         "written [low, high], with 95% confidence unless it says otherwise.",
     ),
-    r"margin|within -?\d": ("Margin", "the largest change that was declared beforehand not to matter."),
+    r"margin|within -?\d": (
+        "Margin",
+        "the largest change that was declared beforehand not to matter.",
+    ),
     r"AUROC|fakeness": (
         "Fakeness, or AUROC",
         "how well a score tells two groups apart, such as simulated frames from real ones. At 0.5 "
         "it cannot, and at 1 it always can.",
     ),
+    r"\bhonesty": ("Honesty", "how real the simulated frames look: the opposite of fakeness."),
     r"excludes": ("Excludes", "the interval leaves that value out, so a difference is shown."),
     r"inconclusive": ("Inconclusive", "the data allow both answers. It never counts as a pass."),
     r"retention": ("Retention", "success under stress, as a share of success without it."),

@@ -100,7 +100,7 @@ def _most_telling(run: Run, gates: list[GateEntry]) -> list[Shot]:
     for gate in gates:
         estimates = [e for e in gate.estimates if gate.status != "passed" or e.recipe.pairs]
         estimates = [each for each in estimates if each.is_decisive] or estimates
-        groups += ([each.shot for each in suspects.offenders(c)] for c in gate.exact_checks)
+        groups += ([each.shot for each in suspects.offenders(c)][:1] for c in gate.exact_checks)
         groups += (suspects.telling_shots(run, each) for each in estimates)
     shots = [shot for place in zip_longest(*groups) for shot in place if shot]
     return [

@@ -239,8 +239,8 @@ def notices(summary: Summary) -> list[str]:
         )
     if unregistered := [name for name, entry in summary.registrations.items() if not entry]:
         found.append(
-            f"UNREGISTERED: nothing shows that the rules of {', '.join(unregistered)} were fixed "
-            "before the results were seen. `simgate register` fixes them."
+            f"UNREGISTERED: nothing shows that the rules of {', '.join(unregistered)} were set "
+            "before the results were seen (see `simgate register`)."
         )
     amendments = (a for entry in summary.registrations.values() if entry for a in entry.amendments)
     found += [f"AMENDED rules, on {each.date}: {each.reason}" for each in amendments]

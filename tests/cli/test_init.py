@@ -47,7 +47,7 @@ def test_init_writes_a_suite_that_passes_on_the_named_task(pytester, capsys):
     assert main(["init", "--env", "gymnasium:InvertedPendulum-v5"]) == 0
     assert "wrist_screen" not in capsys.readouterr().out  # it has no camera
     pytester.runpytest_subprocess("--simgate-dir=run").assert_outcomes(passed=11)
-    assert len(list(pytester.path.glob("run/videos/*.webm"))) == 1
+    assert len(list(pytester.path.glob("run/videos/*.mp4"))) == 1
 
 
 def test_init_writes_nothing_for_a_task_that_it_cannot_build(tmp_path, capsys):

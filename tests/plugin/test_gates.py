@@ -50,7 +50,7 @@ def test_a_red_gate_says_what_it_measured_and_its_rerun_command_works(run):
     assert (done.exit, done.gates["test_gate"]) == (1, "failed")
     assert "n=60; at least -0.1: fails" in done.output
     assert "seeds that contributed most" in done.output
-    nodeid = done.output.partition("rerun one: pytest '")[2].partition("'")[0]
+    nodeid = done.output.partition("pytest '")[2].partition("'")[0]
     again = run(None, nodeid)
     assert (again.exit, "NOTHING WAS JUDGED" in again.output) == (0, True)
     assert run(None, nodeid, "--simgate-require-gates").exit == 1

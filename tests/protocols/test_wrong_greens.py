@@ -3,8 +3,10 @@
 import json
 import shutil
 import subprocess
+import sys
 from pathlib import Path
 
+import av
 import pytest
 
 pytest.importorskip("gymnasium")
@@ -71,3 +73,34 @@ def test_the_gate_refuses_a_file_that_both_sides_would_read(pytester, declare, n
     shift.write_text("3")
     status, summary = run(pytester, "test_it.py", "--simgate-baseline=HEAD")
     assert status == 1 and "both sides would read" in str(summary["problems"])
+
+
+def test_each_side_of_the_gates_video_is_drawn_by_its_own_tree(pytester, declare, monkeypatch):
+    declare(GATE, ticks=20)
+    source = pytester.mkdir("lib") / "strip.py"  # found as an editable install would be
+    (pytester.path / "strip.py").rename(source)
+    monkeypatch.setenv("PYTHONPATH", str(source.parent))
+    monkeypatch.setenv("SIMGATE_CACHE", str(pytester.path / "cache"))
+    commit()
+    as_based = source.read_text()
+    source.write_text(as_based.replace("255, 200", "255, 0"))
+    commit()
+    status, summary = run(pytester, "test_it.py", "--simgate-baseline=HEAD~1")
+    sentence = summary["findings"]["renderer_gate"]["sentence"]
+    assert status == 1
+    assert sentence.startswith(
+        "No. With this change the policy succeeds 0% of the time, against 100"
+    )
+
+    def top_camera_levels(path):
+        with av.open(str(path)) as video:
+            frame = next(video.decode(video=0)).to_ndarray(format="rgb24")
+        return [round(frame[-160, x].mean() / 100) * 100 for x in (160, 486)]
+
+    videos = list(pytester.path.glob("run/videos/*.mp4"))
+    assert videos and all(top_camera_levels(each) == [0, 200] for each in videos)
+    source.write_text(as_based)  # the working tree moves on, and the run's videos do not
+    seed = summary["designs"]["renderer_gate"]["seeds"][0]
+    replay = ["replay", "run", f"renderer_gate/candidate-seed{seed}", "-o", "again.mp4"]
+    subprocess.run([sys.executable, "-m", "pytest_simgate.cli", *replay], check=True)
+    assert top_camera_levels("again.mp4") == [0, 200]

@@ -11,7 +11,7 @@ from pytest_simgate.report import allure_results, build, cards, generator
 from pytest_simgate.report.junit import junit_xml
 from pytest_simgate.report.markdown import MAX_CHARACTERS, summary_markdown
 from pytest_simgate.report.run import Run
-from pytest_simgate.results import seal
+from pytest_simgate.results import describe, seal
 from pytest_simgate.results.run_folder import RunFolderError
 
 
@@ -47,16 +47,54 @@ def test_junit_is_red_when_only_the_run_is(folder):
 
 
 def test_only_a_whole_run_is_called_green(folder):
+    summary = replace(folder.summary(), problems=[])
+    passed = next(gate for gate in summary.gates if gate.status == "passed")
+
+    def decided(*gates, **changes):
+        return describe.decision(replace(summary, gates=list(gates), **changes))
+
+    assert decided(passed) == ("green", "The checks on this study passed. Gates: 1 passed")
+    left_out = replace(passed, selected=False)
+    assert decided(passed, left_out) == ("amber", "No decision. Gates: 1 passed, 1 deselected")
+    assert decided()[0] == decided(passed, exploratory=True)[0] == "amber"
+    designs = {"slide": replace(summary.designs["slide"], decides=["It may merge", "It may not"])}
+    assert decided(passed, designs=designs)[1].startswith("It may merge.")
+    assert decided(passed, designs=designs, problems=["x"])[1] == "Not green: x. It may not."
+
+
+def test_the_terminal_ends_in_a_screenful_and_v_gives_the_rest(toy, run_pytest):
+    ending = (toy / "output.txt").read_text().rpartition("= simgate")[2].splitlines()
+    assert sum(-(-len(line) // 80) for line in ending if "simgate setup" not in line) <= 24
+    said = " ".join(" ".join(ending).split())
+    order = ["FAILED test_success_is_no_worse", "-0.667", "stops short", "slide: worse", "Report:"]
+    assert [said.index(each) for each in order] == sorted(map(said.index, order))
+    assert "test_stops_early" not in said
+    verbose = run_pytest(toy, "-v", "-k", "coin or stops_early", "--simgate-dir=verbose").stdout
+    assert "PASSED       test_stops_early" in verbose
+
+
+def test_each_estimate_is_told_once_and_without_absurd_advice(folder):
+    gate = next(each for each in folder.summary().gates if each.status == "inconclusive")
+    (estimate,) = gate.estimates
+    near, hopeless = (replace(estimate.checks[0], seeds_to_settle=n) for n in (400, 343_636))
+    advised = replace(gate, estimates=[replace(estimate, checks=[near])])
+    assert "about 400 seeds might settle it" in describe.measurements(advised)[0]
+    corrected = replace(estimate, confidence=0.975, checks=[hopeless])
+    (line,) = describe.measurements(
+        replace(gate, estimates=[replace(estimate, checks=[]), corrected])
+    )
+    assert line.endswith("at 97.5%, n=30; at least 0.77: inconclusive")
+    assert describe.measurements(gate, shown_above=[gate]) == []
+
+
+def test_a_gate_that_tests_a_point_says_so(folder):
     run = Run(folder)
-    passed = next(gate for gate in run.gates if gate.status == "passed")
-    run.summary, run.gates = replace(run.summary, problems=[]), [passed]
-    assert run.decision == ("green", "Green. Gates: 1 passed")
-    run.gates = [passed, replace(passed, selected=False)]
-    assert run.decision == ("amber", "No decision. Gates: 1 passed, 1 deselected")
-    run.gates = []
-    assert run.decision[0] == "amber"
-    run.gates, run.summary = [passed], replace(run.summary, exploratory=True)
-    assert run.decision[0] == "amber"
+    estimates = [replace(each, checks=[]) for each in run.gates[0].estimates]
+    assert "not the interval" not in summary_markdown(run)
+    run.gates[0] = replace(run.gates[0], status="passed", estimates=estimates)
+    build.write_pages(run)
+    assert "not the interval" in summary_markdown(run)
+    assert "not the interval" in (folder.path / "report.html").read_text()
 
 
 def test_markdown_gives_the_decision_the_intervals_and_the_flipped_seeds(folder):
@@ -64,7 +102,8 @@ def test_markdown_gives_the_decision_the_intervals_and_the_flipped_seeds(folder)
     assert text.startswith("## ❌ Not green: 1 gate failed")
     assert "**-0.667 [-0.808, -0.477]**, n=30; at least -0.1: fails" in text
     assert "yes → no on 20 seeds (1, 2, 4, 5, 7," in text
-    assert "`pytest 'test_toy.py::test_episode[slippery-candidate-seed1]'`" in text
+    assert "26, 28, 29)" in text and "slippery/new policy" in text
+    assert "test_episode[slippery-candidate-seed1]' --simgate-recorded=runs/2`" in text
 
 
 def test_markdown_keeps_users_text_as_text_and_fits_a_comment(folder):
@@ -102,8 +141,8 @@ def test_every_gate_that_measured_has_well_formed_pictures(folder):
 
     success = pictures("test_success_is_no_worse")
     assert "bound -0.1" in success["interval"]
-    assert "only slippery/baseline: 20" in success["seeds"]
-    assert "progress_cm, slippery/baseline" in pictures("test_progress_is_kept")["seeds"]
+    assert "only baseline: 20" in success["seeds"]
+    assert "new policy" in pictures("test_progress_is_kept")["seeds"]
     assert "identical: 30" in pictures("test_starts_are_paired")["seeds"]
     assert "sequential path" in pictures("test_stops_early")
 

@@ -8,7 +8,11 @@ from pytest_simgate.results import archive, seal
 from pytest_simgate.results.run_folder import RunFolder
 
 
-def test_a_rebuild_from_the_folder_alone_gives_the_same_files(folder):
+def test_a_rebuild_from_the_folder_alone_gives_the_same_files(folder, tmp_path, monkeypatch):
+    (tmp_path / "runs").mkdir()  # at its place in a project, since its commands name that
+    folder = RunFolder(folder.path.rename(tmp_path / "runs/2"))
+    (tmp_path / "test_toy.py").touch()
+    monkeypatch.chdir(tmp_path)
     before = folder.file_hashes()
     shutil.rmtree(folder.path / "allure-results")
     (folder.path / "report.html").unlink()

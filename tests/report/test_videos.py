@@ -1,6 +1,8 @@
 import shutil
+import subprocess
 import sys
 from dataclasses import replace
+from pathlib import Path
 
 import av
 import numpy as np
@@ -11,6 +13,18 @@ from pytest_simgate.report import videos
 from pytest_simgate.report.run import Run
 from pytest_simgate.report.suspects import first_divergent_tick
 from pytest_simgate.results import seal
+from pytest_simgate.results.run_folder import RunFolder
+
+DICE = """
+import dice
+import pytest_simgate as simgate
+
+tasks, exp = dice.tasks("ab"), simgate.Experiment("dice", range(2))
+
+@exp.episodes
+def test_episode(case, record):
+    record.episode(simgate.run_episode(tasks[1], dice.load(), case.seed))
+"""
 
 
 def frames(path):
@@ -37,8 +51,35 @@ def test_first_divergent_tick(other, tick):
     assert first_divergent_tick(one, other) == tick
 
 
-def test_only_the_cases_shown_are_filmed(folder):
-    assert len(list(folder.path.glob("videos/*"))) == 1 + videos.MAX_UNREQUESTED
+def test_a_red_gate_has_every_flipped_seed_on_film_in_a_form_that_safari_plays(folder):
+    paths = list(folder.path.glob("videos/*"))
+    assert len(paths) == 20 + 1  # and the one that a gate asked for
+    with av.open(str(paths[0])) as video:
+        codec = video.streams.video[0].codec_context
+        assert ("mp4" in video.format.name, codec.name, codec.pix_fmt) == (True, "h264", "yuv420p")
+
+
+def test_the_videos_of_an_earlier_release_are_still_shown(folder):
+    run = Run(folder)
+    shot = (next(c for c in run.records if str(c) == "slide/nominal-baseline-seed0"),)
+    path = videos.video_path(run, shot)
+    path.rename(path.with_suffix(".webm"))
+    assert videos.stored_video(run, shot).type == "video/webm"
+
+
+def test_replay_takes_a_film_that_was_declared_after_the_run(toy, in_project, tmp_path):
+    assert not Run(RunFolder(toy / "runs/1")).designs["slide"].film
+    assert main(["replay", str(toy / "runs/1"), "slippery-candidate-seed7", "--mp4"]) == 0
+    assert len(frames(tmp_path / "slide-slippery-candidate-seed7.mp4")) == 11
+
+
+def test_replay_films_a_task_that_has_no_film_and_no_camera(tmp_path, run_pytest):
+    shutil.copy(Path(__file__).parents[1] / "protocols/dice.py", tmp_path)
+    (tmp_path / "test_dice.py").write_text(DICE)
+    run_pytest(tmp_path, "--simgate-dir=run")
+    replay = [sys.executable, "-m", "pytest_simgate.cli", "replay", "run", "seed1", "-o", "a.mp4"]
+    subprocess.run(replay, cwd=tmp_path, check=True)
+    assert len(frames(tmp_path / "a.mp4")) == 2
 
 
 def test_replay_shows_a_case_beside_its_baseline(folder, in_project, tmp_path, capsys):

@@ -18,6 +18,7 @@ slide = simgate.Experiment(
     limits=["It is a dot, not a robot.", HOSTILE],
     notices=["STAND-IN: the floor is imagined."],
     film="test_toy:film",
+    titles={"candidate": "new policy"},
 )
 floors = slide.stage("floors", tiers=["nominal", "slippery"])
 ice = slide.stage("ice", tiers=["icy"], when=lambda results: False)
@@ -37,6 +38,9 @@ def test_episode(case, record):
     steps_m[3:] *= 1 - 0.5 * slips
     states = np.cumsum([0, *steps_m])[:, None]
     record(success=states[-1, 0] > 0.82, progress_cm=100 * states[-1, 0])
+    record(
+        frame_crc=4_000_000_000 + case.seed, **{f"joint_{n}_error_rad": n / 7 for n in range(14)}
+    )
     record.trace(states, steps_m[:, None])
 
 
@@ -83,7 +87,9 @@ def test_verdict(results):
             axes.plot(sample.seeds, sample.values, "o", label=arm)
         axes.set(xlabel="seed", ylabel="progress (cm)")
         axes.legend()
-    return simgate.Verdict("worse", "The candidate stops short on a slippery floor.")
+    candidate, baseline = pair(results, "success")
+    results.rests_on(candidate.difference(baseline))
+    return simgate.Verdict("worse", "No. The candidate stops short on a slippery floor.")
 
 
 early = simgate.Experiment(

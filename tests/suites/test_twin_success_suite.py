@@ -15,9 +15,9 @@ def run(on_the_toy_world):
 def test_a_policy_that_needs_its_wrist_moves_and_its_rollouts_are_labelled(run, pytester):
     status, summary = run("F-flat")
     assert (status, summary["verdicts"]) == (0, {"twin_success": "moves"})
-    assert summary["findings"]["twin_success"]["sentence"].startswith(
-        "Success moves with: W1_blackout. Within"
-    )
+    sentence = summary["findings"]["twin_success"]["sentence"]
+    assert sentence.startswith("Yes. With a black wrist view, the policy succeeds")
+    assert "Success moves with: black wrist view (W1). Within" in sentence
     rollouts = [np.load(path) for path in pytester.path.glob("run/traces/twin_success/*.npz")]
     assert len(rollouts) == 600
     successes = sum(cell["means"]["success"] * cell["ok"] for cell in summary["cells"])

@@ -1,5 +1,7 @@
 """The shipped screen, unchanged, on a toy world with planted policies and faults."""
 
+import re
+
 import pytest
 
 
@@ -27,6 +29,10 @@ def test_each_verdict_can_be_reached(screen, verdict, exit, episodes):
     status, summary, _ = screen(verdict)
     assert (status, summary["verdicts"]) == (exit, {"wrist_screen": verdict})
     assert sum(c["ok"] for c in summary["cells"] if c["experiment"] == "wrist_screen") == episodes
+    finding = summary["findings"]["wrist_screen"]
+    answer = {"F-live": "Yes", "F-null": "No", "F-flat": "No"}.get(verdict, "Cannot tell")
+    assert re.match(rf"{answer}\. With .* \d+% of the time, against \d+%", finding["sentence"])
+    assert finding["estimates"][0]["is_decisive"]
     payloads = [
         e for e in summary["findings"]["wrist_screen"]["estimates"] if "payload" in e["label"]
     ]
@@ -38,7 +44,7 @@ def test_each_verdict_can_be_reached(screen, verdict, exit, episodes):
 
 def test_no_payload_is_given_unless_reset_is_more_honest(screen):
     finding = screen("fake at reset")[1]["findings"]["wrist_screen"]
-    assert finding["verdict"] == "F-live" and "no more honest" in finding["sentence"]
+    assert finding["verdict"] == "F-live" and "no less fake" in finding["notes"][0]
     assert not [each for each in finding["estimates"] if "payload" in each["label"]]
 
 

@@ -26,7 +26,7 @@ from pytest_simgate.stats.ranks import SATURATED_AUROC
 CONTROL_SEEDS = 100
 MARGINS = {"success": 0.10}
 _REASONS = {
-    "test_physics_is_untouched": "the same actions now end otherwise",
+    "test_physics_is_untouched": "the same actions no longer give the same episode",
     "test_rendering_is_not_much_slower": "drawing is not shown to be fast enough",
     "test_honesty_is_no_worse": "the frames are not shown to look as real as before",
     "test_honesty_would_notice_a_black_frame": "the fakeness score may miss even a black frame",

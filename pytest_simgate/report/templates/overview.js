@@ -16,11 +16,12 @@
   };
   overview.addEventListener("toggle", loadUnfolded, true);
   // A chart scrolls sideways rather than shrink until its labels cannot be read.
-  const SCALES = [0.62, 0.75]; // the smallest and the usual, for 10 pt at 130 dots an inch
+  const SCALE = 0.66; // makes 12 px of 10 pt at 130 dots an inch
+  const [PHONE_PX, WIDEST_PX] = [340, 1100];
   const keepReadable = ({ target }) => {
     if (target.tagName !== "IMG") return;
-    const [minWidth, width] = SCALES.map((scale) => `${target.naturalWidth * scale}px`);
-    Object.assign(target.style, { minWidth }, target.naturalWidth > 400 && { width });
+    const widthPx = Math.max(target.naturalWidth * SCALE, Math.min(target.naturalWidth, PHONE_PX));
+    Object.assign(target.style, { width: `${Math.min(widthPx, WIDEST_PX)}px`, maxWidth: "none" });
   };
   overview.addEventListener("load", keepReadable, true);
   loadUnfolded();
@@ -132,11 +133,12 @@
   }
   follow();
 
-  // Allure takes the arrow keys, Tab and Enter for its own shortcuts, even when out of sight. It
-  // listens on the document, so a key is stopped on its way there, once its target has had it.
-  document.documentElement.addEventListener("keydown", (event) => {
+  // Allure takes the arrows, Space, Tab and Enter for its own shortcuts, even when out of sight.
+  // Stopping the event would keep it from a video's controls too, so only its name is hidden.
+  const keepKey = (event) => {
     const isInView = overview.getBoundingClientRect().bottom > innerHeight / 2;
     const isOurs = event.target === document.body ? isInView : overview.contains(event.target);
-    if (isOurs) event.stopPropagation();
-  });
+    if (isOurs) Object.defineProperties(event, { key: { value: "" }, code: { value: "" } });
+  };
+  addEventListener("keydown", keepKey, true);
 })();

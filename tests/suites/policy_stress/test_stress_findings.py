@@ -29,7 +29,7 @@ def test_verdicts(summary):
     [
         ("stress_steady", "reproducibility, not robustness"),
         ("stress_steady", "Success never rises with stress"),
-        ("stress_bumpy", "first shown at moderate: retention 0.7 "),
+        ("stress_bumpy", "First at moderate stress. At moderate, the policy succeeds 70% of"),
         ("stress_bumpy", "rises from moderate to severe by 0.06 (exact McNemar p = 0.031)"),
         ("breaking_strong", "mass × 17.4 ["),  # the eighth of 40 seeds fails from 17
         ("breaking_strong", "mass ÷ >8 [8, >8]; friction ÷ >1024"),
