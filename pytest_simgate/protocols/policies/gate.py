@@ -107,8 +107,11 @@ def test_verdict(gate: PolicyGate, results: Results) -> Verdict:
         {name: (each, (-margin, float("inf"))) for name, (each, margin) in rows.items()},
         f"{gate.metric}: candidate − baseline",
     )
-    baselines = gate.scores(results, BASELINE)
-    at_floor = [task for task in changes if baselines[task].values.mean() == gate.floor]
+    at_floor = []
+    for task in changes:
+        base, candidate = (gate.scores(results, side)[task] for side in SIDES)
+        results.note(f"On {task} it {wording.against(candidate, base)}.")
+        at_floor += [task] * bool(base.values.mean() == gate.floor)
     # The same seeds as the mean change has, though some tasks ran further.
     sides = Sample.aligned([each for side in SIDES for each in gate.scores(results, side).values()])
     before, after = np.reshape([each.values.mean() for each in sides], (2, -1)).mean(axis=1)
