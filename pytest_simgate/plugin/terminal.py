@@ -32,6 +32,7 @@ from pytest_simgate.results.summary import CellEntry, GateEntry, Measured, Summa
 PROGRESS_EVERY_S = 15
 SCREEN_ROWS = 24
 GATES_NAMED = 3
+OPENING_LETTERS = 150  # of each verdict among several
 _COLOURS = {"passed": "green", "failed": "red", "skipped": "cyan"}
 
 
@@ -128,8 +129,9 @@ def _answer(summary: Summary, red: list[GateEntry], *, verbose: bool) -> Iterato
             yield _Paragraph(f"Verdict of {name}: {finding.verdict}")
         else:
             opening = ". ".join(finding.sentence.split(". ")[:2]).removesuffix(".")
+            opening = textwrap.shorten(opening, OPENING_LETTERS)
             said = f"{opening}. Verdict of {name}: {finding.verdict}".removeprefix(". ")
-            yield _Paragraph(said, "bold")
+            yield _Paragraph(said, "bold", least_rows=SCREEN_ROWS)
     limits = (limit for name in summary.verdicts for limit in summary.designs[name].limits)
     yield from (_Paragraph(f"Limit: {limit}") for limit in dict.fromkeys(limits) if verbose)
     tone, said = decision(summary)

@@ -15,7 +15,7 @@ from pytest_simgate.results.summary import GateEntry
 
 MAX_REQUESTED = 40
 # Of videos that nobody asked for: how many, and the seconds after which no other is started.
-WHEN_GREEN, WHEN_RED = (8, 5), (40, 20)
+WHEN_GREEN, WHEN_RED = (5, 5), (40, 20)
 TIMEOUT_S = 900
 SUFFIXES = (".mp4", ".webm")  # release 0.1.0 wrote the second
 
