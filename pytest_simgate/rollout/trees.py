@@ -44,7 +44,7 @@ def copied(tree: Any) -> Any:
 
 def _copied_leaf(_: Path, leaf: Any) -> Any:
     if isinstance(leaf, np.ndarray):
-        return leaf.copy()
+        return np.asanyarray(leaf).copy()  # which draws a frame that was put off
     return leaf.clone() if hasattr(leaf, "clone") else deepcopy(leaf)
 
 

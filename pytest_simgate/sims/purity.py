@@ -29,17 +29,19 @@ def prove_pure(
 ) -> None:
     """Stop the run unless seeds repeat and differ. A shortcut that changes a bit is turned off."""
     engine = getattr(simulator, "engine", None)
-    if engine and engine.shortcut:
-        engine.takes_shortcut = False
+    shortcuts: set[str] = engine.shortcuts if engine else set()
+    offered = sorted(shortcuts)
+    shortcuts.clear()
     expected = _fingerprint(simulator, 0)
-    is_repeated = engine and engine.shortcut and _shortcut_holds(engine, simulator, expected)
-    if not is_repeated and _fingerprint(simulator, 0) != expected:
-        raise SetupError(f"{name} gives another episode when a seed is run again. {_UNSEEDED}")
-    if engine and engine.shortcut and not is_repeated:
-        warnings.warn(
-            f"simgate: {engine.shortcut} changes what {name} gives, so its stock path runs",
-            stacklevel=1,
-        )
+    if not (offered and _hold(offered, shortcuts, simulator, expected)):
+        if _fingerprint(simulator, 0) != expected:
+            raise SetupError(f"{name} gives another episode when a seed is run again. {_UNSEEDED}")
+        for shortcut in offered:
+            if len(offered) == 1 or not _hold([shortcut], shortcuts, simulator, expected):
+                warnings.warn(
+                    f"simgate: {shortcut} changes what {name} gives, so its stock path runs",
+                    stacklevel=1,
+                )
     if all(_fingerprint(simulator, seed) == expected for seed in range(1, SEEDS_TRIED)):
         raise SetupError(
             f"{name} gives the same episode on seeds 0–{SEEDS_TRIED - 1}, so many episodes would "
@@ -48,20 +50,26 @@ def prove_pure(
         )
     if _fingerprint(simulator, 0) != expected:
         raise SetupError(f"{name} remembers the episodes before a seed's own. {_UNSEEDED}")
-    if other_build and _fingerprint(other_build(), 0) != expected:
+    if other_build and _fingerprint(_taking(shortcuts, other_build()), 0) != expected:
         raise SetupError(
             f"{name} gives another episode each time it is built, so workers would not pair. "
             "Fix the seed that it is built with, in env_kwargs or in the function that builds it"
         )
 
 
-def _shortcut_holds(engine: Any, simulator: Simulator, expected: list[str]) -> bool:
-    engine.takes_shortcut = True
-    try:
-        engine.takes_shortcut = _fingerprint(simulator, 0) == expected
-    except Exception:  # the stock path has just run, so the shortcut is to blame
-        engine.takes_shortcut = False
-    return engine.takes_shortcut
+def _taking(shortcuts: set[str], simulator: Any) -> Simulator:
+    simulator.engine.shortcuts &= shortcuts
+    return simulator
+
+
+def _hold(tried: list[str], in_use: set[str], simulator: Simulator, expected: list[str]) -> bool:
+    """Take up these shortcuts, and keep them if they change no bit."""
+    in_use.update(tried)
+    with suppress(Exception):  # the stock path has just run, so a shortcut is to blame
+        if _fingerprint(simulator, 0) == expected:
+            return True
+    in_use.difference_update(tried)
+    return False
 
 
 def _fingerprint(simulator: Simulator, seed: int) -> list[str]:

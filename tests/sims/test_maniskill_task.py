@@ -43,7 +43,7 @@ def assert_plain(task, env):
 )
 def test_observations_equal_the_plain_loops(pick, name, options):
     task = simgate.Task(f"mani_skill.envs:{name}", env_kwargs=options)
-    assert pick.simulator.engine.takes_shortcut and task.simulator.engine.takes_shortcut
+    assert pick.simulator.engine.shortcuts and task.simulator.engine.shortcuts
     assert_plain(task, gym.make(name, **options))
 
 
@@ -55,7 +55,13 @@ def test_frames_are_drawn_only_when_read(pick, monkeypatch):
     simgate.run_episode(pick, lambda _: np.zeros((10, 8)), 0, max_ticks=30)
     assert not draws
     simgate.run_episode(pick, lambda seen: np.zeros((10, 8 + 0 * len(seen.raw))), 0, max_ticks=30)
-    assert len(draws) == 3
+    assert len(draws) == 3 * 2
+
+    def one_camera(seen):
+        return np.zeros((10, 8 + 0 * len(seen.images["hand_camera"])))
+
+    simgate.run_episode(pick, one_camera, 0, max_ticks=30)
+    assert len(draws) == 3 * 2 + 3
 
 
 def test_an_episode_forgets_those_before_it():

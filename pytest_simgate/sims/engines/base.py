@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from pytest_simgate.errors import SetupError
+from pytest_simgate.errors import SetupError, SimgateError
 from pytest_simgate.rollout import trees
 from pytest_simgate.rollout.monitor.kinematics import Arm
 from pytest_simgate.rollout.observation import Array
@@ -18,10 +18,17 @@ from pytest_simgate.sims.stress import World
 
 JOINT_KEYS = ("joints_rad", "qpos", "joint_pos")
 LIMIT_TOLERANCE_RAD = 1e-3
-DEFAULT_CONTROL_HZ = 10
+LATE_DRAWING = "drawing only when a frame is read"
 
 Start = Callable[[Any, int], Any]  # (env, seed), in place of env.reset(seed=seed)
 Transition = tuple[Any, Any, Any, Any, Mapping[str, Any]]  # as from Gymnasium's `step`
+
+
+class StandInRefused(SimgateError):
+    """A step or reset failed with frames put off, as in code that takes only true arrays."""
+
+    def __init__(self, state_before: Array | None) -> None:
+        self.state_before = state_before
 
 
 def core_of(env: Any) -> Any:
@@ -31,11 +38,10 @@ def core_of(env: Any) -> Any:
 class Engine:
     is_seeded = False  # whether this engine itself makes a seed repeat in every process
     observes_joints = False  # whether joint angles are the usual state beside the frames
-    shortcut = ""  # a faster way with the same bits, in words
-    takes_shortcut = True
 
     def __init__(self, env: Any) -> None:
         self.env, self.core = env, core_of(env)
+        self.shortcuts: set[str] = set()  # the faster ways in use, which give the same bits
 
     @property
     def action_space(self) -> Any:
@@ -58,8 +64,8 @@ class Engine:
         spec = getattr(self.env, "spec", None)
         return spec and spec.max_episode_steps
 
-    def control_hz(self) -> float:
-        return getattr(self.core, "metadata", {}).get("render_fps") or DEFAULT_CONTROL_HZ
+    def control_hz(self) -> float | None:
+        return getattr(self.core, "metadata", {}).get("render_fps")
 
     def places(self, observation: Any) -> dict[str, Place]:
         """Where each camera's frame is in an observation."""

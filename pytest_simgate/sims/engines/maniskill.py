@@ -9,6 +9,8 @@ from typing import Any
 
 import numpy as np
 from mani_skill.agents.controllers import PDJointPosController
+from mani_skill.envs.sapien_env import BaseEnv
+from mani_skill.sensors.camera import Camera
 from mani_skill.utils.gym_utils import find_max_episode_steps_value
 
 from pytest_simgate.errors import SetupError, SimgateError
@@ -16,13 +18,13 @@ from pytest_simgate.rollout import trees
 from pytest_simgate.rollout.monitor.kinematics import Arm
 from pytest_simgate.rollout.observation import Array
 from pytest_simgate.sims.engines import sapien_scene
-from pytest_simgate.sims.engines.base import Engine, Start, Transition
+from pytest_simgate.sims.engines.base import LATE_DRAWING, Engine, Start, Transition
 from pytest_simgate.sims.engines.sapien_stress import SapienWorld
 from pytest_simgate.sims.gymnasium.places import Place
 
 
 class _Undrawn(dict[str, Any]):
-    """`sensor_data` that is drawn when anyone looks into it: a policy, a reward or a wrapper."""
+    """Sensor data that is drawn when anyone looks into it: a policy, a reward or a wrapper."""
 
     def __init__(self, draw: Callable[[], dict[str, Any]]) -> None:
         super().__init__()
@@ -61,7 +63,6 @@ for _name, _member in vars(dict).items():
 
 class ManiSkill(Engine):
     is_seeded = observes_joints = True
-    shortcut = "drawing only when a frame is read"
 
     def __init__(self, env: Any) -> None:
         super().__init__(env)
@@ -71,6 +72,7 @@ class ManiSkill(Engine):
                 "num_envs=1 and sim_backend='physx_cpu'"
             )
         self._undrawn: list[_Undrawn] = []
+        self.shortcuts.add(LATE_DRAWING)
 
     def reset(self, seed: int, start: Start | None) -> tuple[Any, Mapping[str, Any]]:
         # PhysX keeps contacts and solver order across a plain reset, so the scene is rebuilt.
@@ -88,9 +90,16 @@ class ManiSkill(Engine):
         core = self.core
         draw, advance = core._get_obs_sensor_data, core._step_action
 
-        def put_off(*arguments: Any, **keywords: Any) -> _Undrawn:
-            self._undrawn.append(_Undrawn(partial(draw, *arguments, **keywords)))
+        def undrawn(fill: Callable[[], dict[str, Any]]) -> _Undrawn:
+            self._undrawn.append(_Undrawn(fill))
             return self._undrawn[-1]
+
+        def put_off(*arguments: Any, **keywords: Any) -> dict[str, Any]:
+            draw_all = partial(draw, *arguments, **keywords)
+            is_stock = type(core)._get_obs_sensor_data is BaseEnv._get_obs_sensor_data
+            if not (is_stock and all(isinstance(each, Camera) for each in core._sensors.values())):
+                return undrawn(draw_all)
+            return {name: undrawn(partial(self._alone, name, draw_all)) for name in core._sensors}
 
         def expire_and_advance(action: Any) -> Any:  # a wrapper may step several times
             self._expire()
@@ -98,7 +107,7 @@ class ManiSkill(Engine):
 
         self._expire()
         hooks = {"_get_obs_sensor_data": put_off, "_step_action": expire_and_advance}
-        if not self.takes_shortcut or hooks.keys() & vars(core).keys():
+        if LATE_DRAWING not in self.shortcuts or hooks.keys() & vars(core).keys():
             hooks = {}
         vars(core).update(hooks)
         try:
@@ -106,6 +115,14 @@ class ManiSkill(Engine):
         finally:
             for name in hooks:
                 del vars(core)[name]
+
+    def _alone(self, camera: str, draw_all: Callable[[], dict[str, Any]]) -> dict[str, Any]:
+        core, every = self.core, self.core._sensors
+        core._sensors = core.scene.sensors = {camera: every[camera]}
+        try:
+            return draw_all()[camera]
+        finally:
+            core._sensors = core.scene.sensors = every
 
     def _expire(self) -> None:
         while self._undrawn:

@@ -1,6 +1,7 @@
 """Any environment on MuJoCo, dm_control's included. The robot is what actuators move."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, nullcontext
 from typing import Any
 
 import mujoco
@@ -8,8 +9,9 @@ import numpy as np
 from scipy.ndimage import binary_dilation
 
 from pytest_simgate.rollout.observation import Array, as_uint8, correlation
-from pytest_simgate.sims.engines.base import Engine, Start, Transition
+from pytest_simgate.sims.engines.base import LATE_DRAWING, Engine, StandInRefused, Start, Transition
 from pytest_simgate.sims.engines.mujoco_camera import Camera, View, view_from
+from pytest_simgate.sims.engines.mujoco_drawing import LateDrawing
 from pytest_simgate.sims.engines.mujoco_stress import MujocoWorld
 
 PICTURE_PX = (256, 256)
@@ -33,6 +35,8 @@ class MuJoCo(Engine):
         super().__init__(env)
         self._camera: Camera | None = None
         self._shows_our_view: dict[str, bool] = {}
+        self._late_drawing = LateDrawing(self._claim_opengl)
+        self.shortcuts.add(LATE_DRAWING)
 
     @property
     def physics(self) -> tuple[mujoco.MjModel, mujoco.MjData]:
@@ -43,11 +47,28 @@ class MuJoCo(Engine):
 
     def reset(self, seed: int, start: Start | None) -> tuple[Any, Mapping[str, Any]]:
         self._claim_opengl()
+        self._late_drawing.start_episode()
+        with self._drawing():
+            return self._restart(seed, start)
+
+    def _restart(self, seed: int, start: Start | None) -> tuple[Any, Mapping[str, Any]]:
         return super().reset(seed, start)
+
+    @contextmanager
+    def _drawing(self, state_before: Array | None = None) -> Iterator[None]:
+        is_late = LATE_DRAWING in self.shortcuts
+        try:
+            with self._late_drawing if is_late else nullcontext():
+                yield
+        except Exception as error:
+            if is_late and self._late_drawing.has_put_off:
+                raise StandInRefused(state_before) from error
+            raise
 
     def step(self, action: Any) -> Transition:
         self._claim_opengl()
-        transition = self._advance(action)
+        with self._drawing(self.physical_state()):
+            transition = self._advance(action)
         # MuJoCo answers a blow-up by resetting itself, which would read as a failed task.
         if (counts := self.physics[1].warning.number[_BLOW_UPS]).any():
             kind = mujoco.mjtWarning(_BLOW_UPS.start + int(counts.argmax())).name
@@ -61,6 +82,10 @@ class MuJoCo(Engine):
         """An environment draws into whichever context is current, which may be another task's."""
         if self._viewer:
             self._viewer.make_context_current()
+        elif renderer := getattr(
+            getattr(self.core, "sim", None), "_render_context_offscreen", None
+        ):
+            renderer.gl_ctx.make_current()  # robosuite's
 
     @property
     def _viewer(self) -> Any:

@@ -18,6 +18,8 @@ from pytest_simgate.sims.engines.mujoco_stress import MujocoWorld
 from pytest_simgate.sims.gymnasium.places import Place
 from pytest_simgate.sims.robosuite.fast_step import FastStep, why_not_covered
 
+FAST_STEP = "the fast step"
+
 
 class Robosuite(MuJoCo):
     is_seeded = observes_joints = True
@@ -29,7 +31,8 @@ class Robosuite(MuJoCo):
         self._fast_step: FastStep | None = None
         if not self.core.hard_reset and self.core.seed is None:
             self._fix_the_model()
-        self.shortcut = "" if self.stock_reason else "the fast step"
+        if not self._why_not_covered():
+            self.shortcuts.add(FAST_STEP)
 
     def _fix_the_model(self) -> None:
         """Some tasks draw as they are built, as Lift does its cube's size. Draw as seed 0 does."""
@@ -40,8 +43,10 @@ class Robosuite(MuJoCo):
     @property
     def stock_reason(self) -> str | None:
         """Why robosuite's own step runs, or None where the fast one does."""
-        if not self.takes_shortcut:
-            return "the fast step did not give the stock step's bits on this task"
+        failed = "the fast step did not give the stock step's bits on this task"
+        return self._why_not_covered() or (None if FAST_STEP in self.shortcuts else failed)
+
+    def _why_not_covered(self) -> str | None:
         return "the task is wrapped" if self.env is not self.core else why_not_covered(self.core)
 
     @property
@@ -55,9 +60,8 @@ class Robosuite(MuJoCo):
             return self.env.action_space
         return Box(*self.env.action_spec, dtype=np.float64)
 
-    def reset(self, seed: int, start: Start | None) -> tuple[Any, Mapping[str, Any]]:
+    def _restart(self, seed: int, start: Start | None) -> tuple[Any, Mapping[str, Any]]:
         core = self.core
-        self._claim_opengl()
         if core.hard_reset and core.sim._render_context_offscreen:
             # Left to the collector, the old renderer would free the new one's textures some time
             # during the episode.
@@ -67,7 +71,7 @@ class Robosuite(MuJoCo):
         core.rng.bit_generator.state = np.random.default_rng(seed).bit_generator.state
         np.random.seed(seed % 2**32)  # as the Gym wrapper does: sensor noise draws from it
         if start or self._speaks_gymnasium:
-            answer = super().reset(seed, start)
+            answer = super()._restart(seed, start)
         else:
             answer = self.env.reset(), {}
         self._fast_step = None if self.stock_reason else FastStep(core)
@@ -86,10 +90,6 @@ class Robosuite(MuJoCo):
         terminated, truncated = endings[0] and not timed_out, any(endings[1:]) or timed_out
         info = {"success": bool(self.core._check_success()), **info}
         return observation, reward, terminated, truncated, info
-
-    def _claim_opengl(self) -> None:
-        if renderer := self.core.sim._render_context_offscreen:
-            renderer.gl_ctx.make_current()
 
     def horizon(self) -> int | None:
         return super().horizon() or self.core.horizon

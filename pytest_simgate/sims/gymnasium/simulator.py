@@ -1,5 +1,6 @@
 """The one adapter: an environment behind the Simulator protocol, through its `reset` and `step`."""
 
+import warnings
 from collections.abc import Sequence
 from functools import partial
 from typing import Any
@@ -12,7 +13,7 @@ from pytest_simgate.rollout import trees
 from pytest_simgate.rollout.monitor.kinematics import Arm
 from pytest_simgate.rollout.observation import Array, Frames, Observation, settle_frames
 from pytest_simgate.sims.engines import engine_of
-from pytest_simgate.sims.engines.base import Start
+from pytest_simgate.sims.engines.base import LATE_DRAWING, StandInRefused, Start
 from pytest_simgate.sims.gymnasium.places import OwnObservation, Place, is_picture
 from pytest_simgate.sims.stress import Applied, Stress, World
 from pytest_simgate.sims.success import as_success
@@ -41,13 +42,20 @@ class GymSimulator:
         self.stress = Stress()  # takes effect at the next reset, after `prepare_stress`
         self._world: World | None = None
         self._places: dict[str, Place] | None = None
-        self.max_ticks, self.control_hz = self.engine.horizon(), self.engine.control_hz()
+        self.max_ticks = self.engine.horizon()
+        if control_hz := self.engine.control_hz():
+            self.control_hz = control_hz
 
     def reset(self, seed: int) -> None:
         settle_frames()
+        self._observed: Any = None  # or its frames would count as kept
+        self._seed, self._actions = seed, list[Array]()
         if self._world:
             self._world.before_reset()
-        self._observed, self._info = self.engine.reset(seed, self._start)
+        try:
+            self._observed, self._info = self.engine.reset(seed, self._start)
+        except StandInRefused as refused:
+            return self._redo_drawing_at_once(refused)
         if self._world:
             self._world.after_reset(self.stress)
         self.reward, self._return, self.terminated, self.truncated = 0.0, 0.0, False, False
@@ -59,7 +67,12 @@ class GymSimulator:
 
     def step(self, action: Array) -> bool:
         settle_frames()
-        transition = self.engine.step(self._shaped(action))
+        try:
+            transition = self.engine.step(self._shaped(action))
+        except StandInRefused as refused:
+            self._redo_drawing_at_once(refused)
+            transition = self.engine.step(self._shaped(action))
+        self._actions.append(np.array(action))
         self._observed, reward, terminated, truncated, self._info = transition
         self.reward = float(reward if isinstance(reward, float) else trees.as_array(reward).item())
         self._return += self.reward
@@ -67,6 +80,21 @@ class GymSimulator:
         if self._world:
             self._world.watch_contacts()
         return self.terminated or self.truncated
+
+    def _redo_drawing_at_once(self, refused: StandInRefused) -> None:
+        """Play the episode so far again by the stock path, and stay on that path."""
+        actions = self._actions
+        self.engine.shortcuts.remove(LATE_DRAWING)
+        GymSimulator.reset(self, self._seed)
+        for action in actions:
+            GymSimulator.step(self, action)
+        if not (refused.state_before is None or np.array_equal(self.state(), refused.state_before)):
+            raise refused.__cause__ or refused
+        warnings.warn(
+            f"simgate: the task failed with {LATE_DRAWING} ({refused.__cause__!r}), so its stock "
+            "path runs",
+            stacklevel=1,
+        )
 
     def _shaped(self, action: Array) -> Any:
         """A copy. Floats keep the policy's precision, as they would in a plain loop."""
@@ -110,7 +138,9 @@ class GymSimulator:
         facts: dict[str, Any] = {**self.info, **self._action_facts(joints_rad)}
         number_paths = () if joints_stand_for_all else self._number_paths
         source = OwnObservation(lambda: observed, self._places, joints_rad, number_paths)
-        task = getattr(engine.core, "instruction", "")
+        task = getattr(engine.core, "instruction", "") or getattr(
+            engine.core, "task_description", ""
+        )
         return Observation(joints_rad, images, Frames(masks), facts, task, source)
 
     def _arm_mask(self, camera: str, place: Place, observed: Any) -> Array:

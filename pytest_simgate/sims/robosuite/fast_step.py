@@ -43,8 +43,8 @@ def why_not_covered(env: Any) -> str | None:
         return "a control tick is a single physics step"
     if not _samples_as_a_tick_ends(env.control_timestep, env.model_timestep):
         return "at this control rate robosuite samples its observations in mid-tick"
-    if env.has_renderer or env.use_camera_obs:
-        return "robosuite's own renderer is on"
+    if env.has_renderer:
+        return "robosuite's window is open"
     if any(getattr(type(env), name) is not getattr(RobotEnv, name) for name in _REPLACED_METHODS):
         return "the task has stepping code of its own"
     if any(
