@@ -6,7 +6,7 @@ PYTEST := $(BIN)/pytest -n $(WORKERS) -q
 # OpenCV needs the first two, and MuJoCo's headless videos the rest.
 DEBIAN_PACKAGES := libgl1 libglib2.0-0 libegl1 libegl-mesa0 libgl1-mesa-dri
 
-.PHONY: screen gate policies stress monitor preflight test whole-runs trials lerobot-trials lint bench setup
+.PHONY: screen gate policies stress monitor preflight test whole-runs trials lerobot-trials libero-trials lint bench setup
 
 screen: setup
 	$(PYTEST) suites/wrist_screen $(ARGS)
@@ -35,15 +35,18 @@ whole-runs: setup
 trials: setup .venv-trials/.installed
 	.venv-trials/bin/pytest -q tests/trials $(ARGS)
 
-lerobot-trials: .venv-lerobot/.installed
+lerobot-trials: setup .venv-lerobot/.installed
 	HF_HUB_OFFLINE=1 .venv-lerobot/bin/python -m pytest -q tests/lerobot $(ARGS)
+
+libero-trials: .venv-libero/.installed
+	.venv-libero/bin/pytest -q tests/libero $(ARGS)
 
 lint: setup
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 
-bench: setup
+bench: setup .venv-lerobot/.installed
 	$(BIN)/pytest -q tests/benchmarks $(ARGS)
 
 setup: .venv/.installed
@@ -65,4 +68,10 @@ setup: .venv/.installed
 	rm -rf .venv-lerobot
 	$(BIN)/python .ci/conda_packages.py "$(CURDIR)/.venv-lerobot" 'python 3.12.*' pip 'pytorch 2.13.* cpu*' 'torchvision * cpu*'
 	.venv-lerobot/bin/python -m pip install --quiet -r tests/lerobot/requirements.txt -e '.[footage]'
+	touch $@
+
+# LIBERO needs robosuite 1.4.
+.venv-libero/.installed: pyproject.toml tests/libero/requirements.txt
+	$(PYTHON) -m venv .venv-libero
+	.venv-libero/bin/pip install --quiet -r tests/libero/requirements.txt -e .
 	touch $@

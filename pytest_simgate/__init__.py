@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from pytest_simgate.rollout.feeds import ArmBlur, Blackout, CameraFeed, Freeze, Witness
     from pytest_simgate.rollout.observation import Observation
     from pytest_simgate.rollout.policies.load import load_policy
+    from pytest_simgate.sims.libero import libero_tasks
     from pytest_simgate.sims.task import Task
     from pytest_simgate.stats.estimate import Check, Estimate
 
@@ -43,6 +44,7 @@ _NAMES_BY_MODULE = {
     "rollout.feeds": ("ArmBlur", "Blackout", "CameraFeed", "Freeze", "Witness"),
     "rollout.observation": ("Observation",),
     "rollout.policies.load": ("load_policy",),
+    "sims.libero": ("libero_tasks",),
     "sims.task": ("Task",),
     "stats.estimate": ("Check", "Estimate"),
 }
@@ -82,6 +84,7 @@ __all__ = [
     "breaking_point",
     "calibrate_limits",
     "command_monitor",
+    "libero_tasks",
     "load_policy",
     "options",
     "policy_gate",

@@ -130,12 +130,15 @@ class Settings:
             )
 
     def provenance(self, experiments: Collection[Experiment]) -> dict[str, Any]:
-        policies = [spec for spec in self.specs(experiments) if "://" not in spec]
+        specs = [spec for spec in self.specs(experiments) if "://" not in spec]
+        policies = [spec for spec in specs if not spec.startswith("lerobot:")]
         tasks = [name for each in _protocols(experiments) for name in each.imports]
         code = provenance.code_hashes(self.root)
         code |= _package_code(policies, installed_too=True) | _package_code(
             tasks, installed_too=False
         )
+        for spec in (each for each in specs if each not in policies):
+            code |= _checkpoint_files(spec)
         found: dict[str, Any] = {
             **provenance.machine(),
             "graphics_driver": driver_description(),
@@ -201,6 +204,16 @@ def _package_code(names: list[str], *, installed_too: bool) -> dict[str, str]:
             if installed_too or not place.is_relative_to(sys.prefix):
                 hashes |= provenance.hashes_under(place.parent, [place.name])
     return hashes
+
+
+def _checkpoint_files(spec: str) -> dict[str, str]:
+    from pytest_simgate.rollout.policies.checkpoint import folder_of
+    from pytest_simgate.rollout.policies.spec import parse_spec
+
+    folder = folder_of(parse_spec(spec))
+    return {
+        path.as_posix(): provenance.fingerprint(path) for path in provenance.project_files(folder)
+    }
 
 
 def _texts(value: object) -> list[str]:

@@ -11,6 +11,7 @@ from pytest_simgate.errors import DesignError, SetupError
 from pytest_simgate.importing import import_named
 from pytest_simgate.plugin.settings import Settings, is_stochastic, options
 from pytest_simgate.rollout.episode import Episode, run_episode
+from pytest_simgate.rollout.policies.spec import parse_spec
 from pytest_simgate.sims.task import Task
 
 if TYPE_CHECKING:
@@ -38,10 +39,11 @@ class TaskProtocol(Protocol):
                     f"a policy is a spec such as 'lab:load' or a callable, not {given!r}"
                 )
         super().__init__(name, seeds, policies=policies, **design)
-        self.task, self.settings = task, options()
+        self.settings = options()
         self._given = {name: self.settings.policies.get(name, policies[name]) for name in policies}
         self._loaded: dict[str, CheckedPolicy] = {}
         self.policy_specs = [each for each in self._given.values() if isinstance(each, str)]
+        self.task = self.suited(task)
         self.imports = [task.env] if isinstance(task.env, str) else []
         self.notices += [
             f"{name} is declared stochastic, so pairing is not exact."
@@ -50,6 +52,13 @@ class TaskProtocol(Protocol):
         ]
         self.freeze(task=task, policies=policies)
         self.scorers += task.scorers
+
+    def suited(self, task: Task) -> Task:
+        suited = task.suited_to(map(parse_spec, self.policy_specs))
+        notice = f"{task.name} is built with {suited.env_kwargs}, to suit its policies."
+        if suited is not task and notice not in self.notices:
+            self.notices.append(notice)
+        return suited
 
     def freeze(self, **terms: object) -> None:
         """Keep these arguments for a registration, wherever their values came from."""

@@ -26,6 +26,7 @@ PACKAGES = (
     "opencv-python",
     "meshoptimizer",
     "robosuite",
+    "lerobot",
     "mujoco",
     "numba",
     "gymnasium",

@@ -106,6 +106,8 @@ def run_episode(
         from pytest_simgate.rollout.policies.load import shared_policy
 
         policy = shared_policy(policy)
+    if hasattr(policy, "fitted"):
+        simulator = policy.fitted(simulator)
     max_ticks = getattr(simulator, "max_ticks", None) if max_ticks is None else max_ticks
     if max_ticks is None:
         raise DesignError("this simulator declares no time limit: give max_ticks")

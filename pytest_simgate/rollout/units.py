@@ -15,6 +15,7 @@ from pytest_simgate.errors import DesignError, unknown
 from pytest_simgate.rollout.observation import Array
 
 UNITS = ("radians", "degrees", "lerobot", "lerobot_degrees")
+LEROBOT_REACH = 101  # LeRobot clamps its own units at 100
 
 
 def calibrated_ranges_rad(limits_rad: Array, names: Sequence[str]) -> Array:

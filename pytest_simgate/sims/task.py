@@ -1,16 +1,19 @@
 """A task: any simulator, and what counts as success in it."""
 
+import gc
 import re
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from copy import copy
 from dataclasses import replace
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Any
 
 from pytest_simgate.design.design import Case
 from pytest_simgate.errors import DesignError, SetupError
 from pytest_simgate.rollout.episode import Episode
 from pytest_simgate.rollout.observation import Array, Observation
+from pytest_simgate.rollout.policies.needs import Needs, needs_of
+from pytest_simgate.rollout.policies.spec import PolicySpec
 from pytest_simgate.rollout.replay import Trace
 from pytest_simgate.sims import environments
 from pytest_simgate.sims.film import film
@@ -33,6 +36,8 @@ class Task:
         success: `success(simulator)`, asked after each step, in place of `info["success"]`.
         metrics: `metrics(episode, simulator)` gives more to record, once the episode is over.
         start: `start(env, seed)`, in place of `env.reset(seed=seed)`.
+        adapt: `adapt(task, needs)` gives the task at the `rate_hz` and `frame_px` that its
+            policies were trained on, usually as `task.apart(...)`.
 
     Raises:
         SetupError: At the first episode, if a seed does not repeat or seeds do not differ.
@@ -48,6 +53,7 @@ class Task:
         success: Callable[[Any], object] | None = None,
         metrics: Callable[[Episode, Any], Mapping[str, Any]] | None = None,
         start: Callable[[Any, int], Any] | None = None,
+        adapt: "Callable[[Task, Needs], Task] | None" = None,
     ) -> None:
         if not (isinstance(env, str) or callable(env)):
             raise DesignError(
@@ -60,6 +66,7 @@ class Task:
         self.name = name or _name_of(env)
         self.declared_max_ticks, self._start = max_ticks, start
         self.success_rule, self._metrics = success, metrics
+        self._adapt, self._adapted = adapt, dict[Needs, Task]()
 
     def __repr__(self) -> str:
         return f"<Task {self.name}>"
@@ -88,6 +95,7 @@ class Task:
     def simulator(self) -> Any:
         """This process's one Simulator."""
         simulator = self.build()
+        _spare_the_collector()
         engine = getattr(simulator, "engine", None)
         prove_pure(self.name, simulator, self.build if engine and not engine.is_seeded else None)
         return simulator
@@ -96,8 +104,18 @@ class Task:
         """The same task with a simulator of its own, built with any further keywords."""
         other = copy(self)
         other.env_kwargs = self.env_kwargs | env_kwargs
+        other._adapted = {}
         vars(other).pop("simulator", None)
         return other
+
+    def suited_to(self, specs: Iterable[PolicySpec]) -> "Task":
+        """The one version of this task that all these policies run on."""
+        if not self._adapt or (needs := needs_of(specs)) == Needs():
+            return self
+        if needs not in self._adapted:
+            self._adapted[needs] = adapted = self._adapt(self, needs)
+            adapted._adapt = self._adapt if adapted is self else None
+        return self._adapted[needs]
 
     @property
     def max_ticks(self) -> int:
@@ -180,6 +198,12 @@ class _Started:
 
     def __setattr__(self, name: str, value: Any) -> None:
         setattr(self._simulator, name, value)
+
+
+@cache
+def _spare_the_collector() -> None:
+    """A rebuilt scene ends in a full collection, which would walk every imported module again."""
+    gc.freeze()
 
 
 def _name_of(env: str | Callable[..., Any]) -> str:

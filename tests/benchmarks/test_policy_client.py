@@ -11,6 +11,7 @@ import pytest
 from pytest_simgate.errors import SetupError
 from pytest_simgate.rollout.observation import Observation
 from pytest_simgate.rollout.policies.load import load_policy
+from tests.public import openpi
 
 
 class HoldStill:
@@ -20,10 +21,9 @@ class HoldStill:
 
 @pytest.fixture
 def url():
-    openpi = pytest.importorskip("openpi_server")
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = free.getsockname()[1]
-    server = openpi.WebsocketPolicyServer(HoldStill(), "127.0.0.1", port)
+    server = openpi("websocket_policy_server").WebsocketPolicyServer(HoldStill(), "127.0.0.1", port)
     process = multiprocessing.get_context("fork").Process(target=server.serve_forever)
     process.start()
     yield f"ws://127.0.0.1:{port}"
@@ -41,14 +41,12 @@ def load_when_up(url):
 
 
 def test_policy_client(publish, url):
-    from openpi_client.websocket_client_policy import WebsocketClientPolicy
-
     frames = np.random.default_rng(0).integers(256, size=(2, 224, 224, 3), dtype=np.uint8)
     images = {"wrist": frames[0], "top": frames[1]}
     state = np.full(6, 0.25, np.float32)
     observation = Observation(state, images, facts={"joint_limits_rad": np.tile([-2, 2], (6, 1))})
     with closing(load_when_up(url)) as ours:
-        theirs = WebsocketClientPolicy(url)
+        theirs = openpi("openpi_client.websocket_client_policy").WebsocketClientPolicy(url)
         calls = (
             lambda: ours(observation),
             lambda: theirs.infer({"images": images, "state": state, "prompt": ""})["actions"],

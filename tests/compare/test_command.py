@@ -1,12 +1,12 @@
 import json
-from pathlib import Path
 
 import numpy as np
 import pytest
 
 from pytest_simgate.stats import intervals
+from tests.public import FOLDER
 
-REAL = Path(__file__).parents[3] / "shared" / "results"
+REAL = FOLDER / "results"
 BASELINE = [seed < 30 for seed in range(40)]
 CANDIDATE = [2 <= seed < 37 for seed in range(40)]  # 7 wins and 2 losses
 

@@ -8,11 +8,10 @@ import numpy as np
 
 from pytest_simgate.honesty.readers.declaration import Declaration, FootageError
 from pytest_simgate.rollout.observation import Array
-from pytest_simgate.rollout.units import UNITS, calibrated_ranges_rad, to_radians
+from pytest_simgate.rollout.units import LEROBOT_REACH, UNITS, calibrated_ranges_rad, to_radians
 
 # Calibrations differ a little from robot to robot; a wrong unit is off by far more.
 RANGE_SLACK_RAD = 0.6
-LEROBOT_REACH = 101  # LeRobot clamps its own units at 100
 _JOINTS_SHOWN = 3
 
 

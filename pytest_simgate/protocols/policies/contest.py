@@ -51,6 +51,7 @@ class Contest(TaskProtocol):
         self.imports = [task.env for task in self.tasks.values() if isinstance(task.env, str)]
         self.scorers = [each for task in self.tasks.values() for each in task.scorers]
         self.freeze(task=self.tasks, metric=metric)
+        self.tasks = {name: self.suited(task) for name, task in self.tasks.items()}
         self.episodes(self.test(test_episode))
 
     def look(

@@ -1,15 +1,16 @@
 """Converts observations to what a policy declared, and checks and converts what it answers."""
 
+import pickle
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 
 import numpy as np
-from PIL import Image
 
 from pytest_simgate.errors import DesignError, unknown
 from pytest_simgate.rollout.drivers import action_limits
 from pytest_simgate.rollout.observation import Array, Frames, Observation
+from pytest_simgate.rollout.policies import wire
 from pytest_simgate.rollout.policies.errors import PolicyError
 from pytest_simgate.rollout.policies.spec import PolicySpec
 from pytest_simgate.rollout.trees import as_array, copied
@@ -23,6 +24,27 @@ SUSPECT_RAD = 0.5
 class PolicyInput(Observation):
     # float32: the joint angles in the declared units, or an environment's own state vector
     state: Array = field(kw_only=True)
+    seed: int = field(kw_only=True)  # for this answer's noise. Each question of an episode has one
+
+    def detached(self, *, with_raw: bool) -> "PolicyInput":
+        """For another process, which cannot draw."""
+        source = _Packed(wire.dumps(self.raw) if with_raw else None)
+        return replace(self, images=dict(self.images), arm_masks={}, source=source)
+
+
+@dataclass(frozen=True)
+class _Packed:
+    """Opened only if it is read, since it may hold tensors that the policy's Python lacks."""
+
+    packed: bytes | None
+
+    def raw(self, handed: Observation) -> object:
+        if self.packed is None:
+            raise DesignError("with cameras=, another process is sent no `raw`: read `images`")
+        return pickle.loads(self.packed)
+
+    def numbers(self, handed: Observation) -> None:
+        return None
 
 
 @dataclass(frozen=True)
@@ -39,7 +61,7 @@ class _Copying:
         return source.numbers(self.observation) if source else None
 
 
-def policy_input(spec: PolicySpec, observation: Observation) -> PolicyInput:
+def policy_input(spec: PolicySpec, observation: Observation, seed: int) -> PolicyInput:
     """Arrays are copies, so a policy that works in place changes nothing outside itself."""
     names = {name: name for name in observation.images} if spec.cameras is None else spec.cameras
     for camera in names:
@@ -57,6 +79,7 @@ def policy_input(spec: PolicySpec, observation: Observation) -> PolicyInput:
         task=observation.task if spec.task is None else spec.task,
         source=source,
         state=state.astype(np.float32),
+        seed=seed,
     )
 
 
@@ -67,12 +90,19 @@ def _ranges_rad(observation: Observation) -> Array | None:
 
 def _image(spec: PolicySpec, observation: Observation, camera: str) -> Array:
     image = observation.images[camera]
-    if spec.image_size and spec.image_size != image.shape[:2]:
-        resized = Image.fromarray(image).resize(spec.image_size[::-1], Image.Resampling.BILINEAR)
-        image = np.asarray(resized)
+    if spec.image_size:
+        image = resized(image, spec.image_size)
     if spec.layout == "chw":
         image = image.transpose(2, 0, 1)
     return image.astype(np.float32, order="C") / 255 if spec.pixels == "float" else image.copy()
+
+
+def resized(image: Array, size_px: tuple[int, int]) -> Array:
+    if size_px == image.shape[:2]:
+        return image
+    from PIL import Image  # which a policy's own environment may lack
+
+    return np.asarray(Image.fromarray(image).resize(size_px[::-1], Image.Resampling.BILINEAR))
 
 
 def checked_actions(
@@ -94,7 +124,7 @@ def checked_actions(
     return to_radians(chunk, spec.units, _ranges_rad(observation))
 
 
-def _chunk(spec: PolicySpec, answer: object, width: int | None) -> Array:
+def numbers_in(spec: PolicySpec, answer: object) -> Array:
     if isinstance(answer, Mapping):
         if spec.action_key not in answer:
             raise PolicyError(
@@ -110,6 +140,11 @@ def _chunk(spec: PolicySpec, answer: object, width: int | None) -> Array:
         raise PolicyError(f"the policy's answer is not an array: {error}") from error
     if actions.dtype.kind not in "fiu":
         raise PolicyError(f"the policy answered with {type(answer).__name__}, not with numbers")
+    return actions
+
+
+def _chunk(spec: PolicySpec, answer: object, width: int | None) -> Array:
+    actions = numbers_in(spec, answer)
     if actions.ndim not in (1, 2) or not actions.size or width not in (None, actions.shape[-1]):
         size = width or "size"
         raise PolicyError(

@@ -3,19 +3,22 @@
 import inspect
 import random
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 
 from pytest_simgate.errors import SetupError, unknown
 from pytest_simgate.importing import import_named
-from pytest_simgate.rollout.policies.contract import PolicyInput
-from pytest_simgate.rollout.policies.spec import CONTRACT, PolicySpec
+from pytest_simgate.rollout.observation import Array
+from pytest_simgate.rollout.policies.contract import PolicyInput, numbers_in
+from pytest_simgate.rollout.policies.errors import PolicyError
+from pytest_simgate.rollout.policies.spec import CALLABLE, PolicySpec
 
 
 class InProcess:
     def __init__(self, spec: PolicySpec, given: Callable[..., Any] | None = None) -> None:
+        self._spec = spec
         found = import_named(spec.target, "policy") if given is None else given
         self._policy = _made(spec, found) if spec.keywords or _is_factory(found) else found
         if not callable(self._policy):
@@ -31,6 +34,19 @@ class InProcess:
 
     def ask(self, observation: PolicyInput) -> object:
         return self._policy(observation)
+
+    def portable_answer(self, observation: PolicyInput) -> Array:
+        """For another process, which may lack the library that the answer is made of."""
+        return numbers_in(self._spec, self.ask(observation))
+
+    def answer(self, observations: Sequence[PolicyInput]) -> list[Array]:
+        answers = numbers_in(self._spec, self._policy(observations))
+        if answers.ndim < 2 or len(answers) != len(observations):
+            raise PolicyError(
+                f"with batch={len(observations)} a policy takes a list of that many observations "
+                f"and returns an action or a chunk for each, not shape {answers.shape}"
+            )
+        return list(answers)
 
     def discard(self) -> None:
         if hasattr(self._policy, "discard"):
@@ -56,7 +72,7 @@ def _made(spec: PolicySpec, factory: Any) -> Any:
     if not any(each.kind is each.VAR_KEYWORD for each in parameters.values()):
         for name in spec.keywords.keys() - parameters.keys():
             raise SetupError(
-                f"{spec.target}: {unknown('policy option', name, [*parameters, *CONTRACT])}"
+                f"{spec.target}: {unknown('policy option', name, [*parameters, *CALLABLE])}"
             )
     try:
         inspect.signature(factory).bind(**spec.keywords)

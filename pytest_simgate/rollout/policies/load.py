@@ -1,8 +1,9 @@
 """Turns a spec into a policy that the episode loop can trust."""
 
+import math
 from collections.abc import Callable
 from copy import copy
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from typing import Any, Protocol
 
@@ -12,10 +13,14 @@ from pytest_simgate.errors import SetupError
 from pytest_simgate.rollout.observation import Array, Frames, Observation
 from pytest_simgate.rollout.policies.contract import PolicyInput, checked_actions, policy_input
 from pytest_simgate.rollout.policies.errors import PolicyError
+from pytest_simgate.rollout.policies.hosted import HostedCallable
 from pytest_simgate.rollout.policies.in_process import InProcess
+from pytest_simgate.rollout.policies.lerobot import LeRobotPolicy
 from pytest_simgate.rollout.policies.servers import OpenpiClient, VlaEvalClient
 from pytest_simgate.rollout.policies.spec import PolicySpec, parse_spec
 from pytest_simgate.rollout.trees import copied
+
+_SEED_STRIDE = 100_003  # between the seeds of two episodes' first questions
 
 
 class Backend(Protocol):
@@ -35,10 +40,29 @@ class CheckedPolicy:
     samples, or that an earlier episode left state behind.
     """
 
-    def __init__(self, spec: PolicySpec, backend: Backend) -> None:
+    def __init__(
+        self,
+        spec: PolicySpec,
+        backend: Backend,
+        spec_for: Callable[[Observation], PolicySpec] | None = None,
+    ) -> None:
         self.spec, self._backend = spec, backend
+        self._spec_for = spec_for or (lambda _: spec)
         self._seed, self._begun = 0, False
         self._first: tuple[int, Observation, Array] | None = None
+
+    def fitted(self, simulator: Any) -> Any:
+        """The simulator, or the version of a Task, that runs at this policy's rate."""
+        if hasattr(simulator, "suited_to"):
+            simulator = simulator.suited_to([self.spec])
+        control_hz = self.spec.rate_hz and getattr(simulator, "control_hz", None)
+        if control_hz and not math.isclose(self.spec.rate_hz or 0, control_hz, rel_tol=0.01):
+            raise SetupError(
+                f"{self.spec.target} was trained at {self.spec.rate_hz:g} Hz, and the task runs at "
+                f"{control_hz:g} Hz, so it would move at another speed. Build the task at that "
+                f"rate or, if one action is meant to be one step, declare rate_hz={control_hz:g}"
+            )
+        return simulator
 
     def reset(self, seed: int) -> None:
         # The episode begins at its first question, so one that is replayed costs nothing here.
@@ -47,7 +71,8 @@ class CheckedPolicy:
     def __call__(self, observation: Observation) -> Array:
         if self._begun:
             return self._ask(observation, first_step=False)
-        if not self.spec.stochastic:
+        is_proven = self._first and getattr(self._backend, "is_stateless", False)
+        if not (self.spec.stochastic or is_proven):
             self._check_repeats(observation)
         actions = self._begin(self._seed, observation)
         self._begun = True
@@ -62,11 +87,15 @@ class CheckedPolicy:
 
     def _begin(self, seed: int, observation: Observation) -> Array:
         self._backend.begin(seed)
+        self._in_force, self._next_seed = self._spec_for(observation), seed * _SEED_STRIDE
         return self._ask(observation, first_step=True)
 
     def _ask(self, observation: Observation, *, first_step: bool) -> Array:
-        answer = self._backend.ask(policy_input(self.spec, observation))
-        return checked_actions(self.spec, answer, observation, first_step=first_step)
+        self._next_seed += 1
+        answer = self._backend.ask(
+            policy_input(self._in_force, observation, self._next_seed % 2**32)
+        )
+        return checked_actions(self._in_force, answer, observation, first_step=first_step)
 
     def _check_repeats(self, observation: Observation) -> None:
         cause = "it keeps state from an earlier episode, or it samples"
@@ -123,13 +152,19 @@ def _kept(observation: Observation) -> Observation:
 
 
 def load_policy(spec: str | Callable[..., Any]) -> CheckedPolicy:
-    """Hold a callable to the contract, load `module:callable`, or reach a server."""
+    """Hold a callable to the contract, or the policy or server that a spec names."""
     if not isinstance(spec, str):
         declared = PolicySpec(getattr(spec, "__name__", type(spec).__name__))
         return CheckedPolicy(declared, InProcess(declared, spec))
     declared = parse_spec(spec)
+    if declared.is_lerobot:
+        policy = LeRobotPolicy(declared)
+        trained = replace(declared, rate_hz=policy.checkpoint.rate_hz)
+        return CheckedPolicy(trained, policy, policy.spec_for)
     if not declared.is_server:
-        return CheckedPolicy(declared, InProcess(declared))
+        return CheckedPolicy(
+            declared, (HostedCallable if declared.is_hosted else InProcess)(declared)
+        )
     client = OpenpiClient(declared) if declared.protocol == "openpi" else VlaEvalClient(declared)
     try:
         client.begin(0)

@@ -101,6 +101,7 @@ class VlaEvalClient(_Client):
     task_key = "task_description"
     array_keys = ("__ndarray__", "data", "dtype", "shape")
     _sequence = 0
+    _handed_out = 0  # single actions, from the queue that the server keeps
 
     def begin(self, seed: int) -> None:
         super().begin(seed)
@@ -110,7 +111,11 @@ class VlaEvalClient(_Client):
         self._start_episode()
 
     def ask(self, observation: PolicyInput) -> object:
-        return self._request("observation", self._payload(observation), "action")
+        if self._spec.chunk and self._handed_out >= self._spec.chunk:
+            self.discard()
+        answer = self._request("observation", self._payload(observation), "action")
+        self._handed_out += np.ndim(answer.get(self._spec.action_key, 0)) == 1
+        return answer
 
     def discard(self) -> None:
         """The server hands out its chunk one action at a time, and drops it with the episode."""
@@ -118,6 +123,7 @@ class VlaEvalClient(_Client):
         self._start_episode()
 
     def _start_episode(self) -> None:
+        self._handed_out = 0
         self._tell("episode_start", {"task": {"seed": self._seed}})
 
     def _say_goodbye(self) -> None:

@@ -10,13 +10,15 @@ from pytest_simgate.errors import DesignError, unknown
 from pytest_simgate.rollout.units import UNITS
 
 _CALLABLE = re.compile(r"[\w.]+:(?!\d)[\w.]+")
+_CHECKPOINT = re.compile(r"lerobot:.+")
 _URL = re.compile(r"wss?://[^\s/@#]+(/[^\s#]*)?")
+LEROBOT = "lerobot:"
 _KEY_REMEDY = "put a key in an environment variable and name it with api_key_env=NAME"
 
 
 @dataclass(frozen=True)
 class PolicySpec:
-    target: str  # module:callable, or the server's URL
+    target: str  # module:callable, lerobot:PATH or the server's URL
     units: str = "radians"
     check_units: bool = True
     cameras: Mapping[str, str] | None = None  # the simulator's name -> the policy's; None is all
@@ -27,6 +29,11 @@ class PolicySpec:
     chunk: int | None = None
     action_key: str = "actions"
     stochastic: bool = False
+    rate_hz: float | None = None
+    python: str | None = None
+    batch: int = 0
+    dataset: str | None = None
+    device: str | None = None
     protocol: str = "openpi"
     timeout_s: float = 30.0
     api_key_env: str | None = None
@@ -37,30 +44,40 @@ class PolicySpec:
     facts: tuple[str, ...] = ()
 
     keywords: Mapping[str, str] = field(default_factory=dict)  # not ours, so for the factory
+    given: tuple[str, ...] = ()  # the options that were declared
 
     @property
     def is_server(self) -> bool:
         return "://" in self.target
 
+    @property
+    def is_lerobot(self) -> bool:
+        return self.target.startswith(LEROBOT)
+
+    @property
+    def is_hosted(self) -> bool:
+        return bool(self.python or self.batch)
+
 
 def parse_spec(spec: str) -> PolicySpec:
     """No error repeats the target or an unknown option's value: either may hold a key."""
     target, _, query = spec.partition("?")
-    if "@" in target:
+    is_server, is_lerobot = "://" in target, target.startswith(LEROBOT)
+    if "@" in target and (is_server or not is_lerobot):
         raise DesignError(f"a policy URL may not hold credentials; {_KEY_REMEDY}")
-    if not (_CALLABLE.fullmatch(target) or _URL.fullmatch(target)):
+    if not (_URL if is_server else _CHECKPOINT if is_lerobot else _CALLABLE).fullmatch(target):
         raise DesignError(
-            "a policy is module:callable, ws://host:port or wss://host:port, "
+            "a policy is module:callable, lerobot:PATH, ws://host:port or wss://host:port, "
             "then any options as ?name=value&name=value"
         )
-    parsers = CONTRACT | (_SERVER if "://" in target else {})
+    parsers = _SERVER if is_server else _LEROBOT if is_lerobot else CALLABLE
     options: dict[str, Any] = {}
     keywords: dict[str, str] = {}
     for name, text in parse_qsl(query, keep_blank_values=True):
         if name in options or name in keywords:
             raise DesignError(f"the policy option {name} is given twice")
         if name not in parsers:
-            if "://" in target:
+            if is_server or is_lerobot:
                 raise unknown("policy option", name, parsers)
             keywords[name] = text
             continue
@@ -68,7 +85,12 @@ def parse_spec(spec: str) -> PolicySpec:
         if not re.fullmatch(pattern, text):
             raise DesignError(f"the policy option {name} takes {expected}")
         options[name] = convert(text)
-    return PolicySpec(target, **options, keywords=keywords)
+    if options.get("batch") and options.get("stochastic"):
+        raise DesignError(
+            "nothing shows that a stochastic policy keeps the rows of a batch apart: draw its "
+            "noise from each observation's `seed` and leave stochastic= out, or leave batch= out"
+        )
+    return PolicySpec(target, **options, keywords=keywords, given=tuple(sorted(options)))
 
 
 _Option = tuple[str, str, Callable[[str], Any]]  # in words, as a pattern, and its conversion
@@ -85,7 +107,9 @@ def _cameras(text: str) -> dict[str, str]:
 
 _TEXT: _Option = ("text", r"(?s).*", str)
 _FLAG: _Option = ("true or false", "(?i)true|false", lambda text: text.lower() == "true")
-CONTRACT: dict[str, _Option] = {
+_PATH: _Option = ("a path", ".+", str)
+_POSITIVE = r"(?=.*[1-9])\d*\.?\d+"
+_CONTRACT: dict[str, _Option] = {
     "units": _one_of(*UNITS),
     "check_units": _FLAG,
     "cameras": ("a list such as wrist,top:overhead", ".*", _cameras),
@@ -100,10 +124,26 @@ CONTRACT: dict[str, _Option] = {
     "chunk": ("a positive whole number", r"[1-9]\d*", int),
     "action_key": _TEXT,
     "stochastic": _FLAG,
+    "rate_hz": ("a positive number of actions a second", _POSITIVE, float),
+}
+CALLABLE: dict[str, _Option] = {
+    **_CONTRACT,
+    "python": _PATH,
+    "batch": ("a whole number from 1 to 999", r"[1-9]\d{0,2}", int),
+}
+_LEROBOT: dict[str, _Option] = {
+    **{
+        name: each
+        for name, each in CALLABLE.items()
+        if name not in ("layout", "pixels", "action_key")
+    },
+    "dataset": _PATH,
+    "device": ("a device such as cpu or cuda:1", r"[a-z]+(:\d+)?", str),
 }
 _SERVER: dict[str, _Option] = {
+    **_CONTRACT,
     "protocol": _one_of("openpi", "vla-eval"),
-    "timeout_s": ("a positive number of seconds", r"(?=.*[1-9])\d*\.?\d+", float),
+    "timeout_s": ("a positive number of seconds", _POSITIVE, float),
     "api_key_env": (f"an upper-case name: {_KEY_REMEDY}", "[A-Z_][A-Z0-9_]*", str),
     "state_key": _TEXT,
     "task_key": _TEXT,

@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 
 from pytest_simgate.rollout.observation import Observation
+from tests.public import openpi
 
 
 class Served:
@@ -49,8 +50,11 @@ class Served:
 
     def server(self):
         if self.protocol == "openpi":
-            openpi = pytest.importorskip("openpi_server")
-            return openpi.WebsocketPolicyServer(self, "127.0.0.1", self.port).run()
+            return (
+                openpi("websocket_policy_server")
+                .WebsocketPolicyServer(self, "127.0.0.1", self.port)
+                .run()
+            )
         predict = pytest.importorskip("vla_eval.model_servers.predict")
         from vla_eval.model_servers.serve import serve_async
 

@@ -1,10 +1,14 @@
 import logging
 import socket
+import ssl
+import subprocess
 import time
 from contextlib import closing
 from dataclasses import replace
+from functools import partial
 from threading import Event, Thread
 
+import msgpack
 import numpy as np
 import pytest
 from websockets.sync.server import serve as serve_frames
@@ -12,6 +16,7 @@ from websockets.sync.server import serve as serve_frames
 from pytest_simgate.errors import SetupError
 from pytest_simgate.rollout.policies.errors import PolicyError
 from pytest_simgate.rollout.policies.load import load_policy
+from tests.public import openpi
 
 both = pytest.mark.parametrize("protocol", ["openpi", "vla-eval"])
 
@@ -58,6 +63,48 @@ def test_vla_eval_gets_the_seed_and_drops_its_queue_on_discard(serve, observatio
     assert server.starts[-1] == {"task": {"seed": 5}}
 
 
+def test_chunk_cuts_the_queue_that_a_vla_eval_server_keeps(serve, observation):
+    ramp = np.arange(5)[:, None] / 8
+    server = serve("vla-eval", lambda sent: {"actions": sent["state"] + ramp}, chunk_size=5)
+    with closing(load_policy(f"{server.url}&chunk=2")) as policy:
+        assert [policy(observation)[0, 0] for _ in range(5)] == [0, 0.125, 0, 0.125, 0]
+
+
+def test_a_pause_longer_than_the_servers_patience_loses_nothing(serve, observation, monkeypatch):
+    server_side = openpi("websocket_policy_server")._server
+    impatient = partial(server_side.serve, ping_interval=0.1, ping_timeout=0.6)  # 20 and 20
+    monkeypatch.setattr(server_side, "serve", impatient)
+    with closing(load_policy(serve("openpi", hold).url)) as policy:
+        before = policy(observation)
+        time.sleep(1.5)
+        np.testing.assert_equal(policy(observation), before)
+
+
+def test_a_large_answer_in_pieces_arrives_whole_over_tls(observation, tmp_path, monkeypatch):
+    pem = tmp_path / "server.pem"
+    make = (
+        "openssl req -x509 -newkey rsa:2048 -nodes -subj /CN=t -addext subjectAltName=IP:127.0.0.1"
+    )
+    subprocess.run([*make.split(), "-keyout", pem, "-out", pem], check=True, capture_output=True)
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    context.load_cert_chain(pem)
+    answer = msgpack.packb({"actions": observation.joints_rad.tolist(), "more": bytes(2**20)})
+
+    def in_pieces(connection):
+        connection.send(msgpack.packb({}))
+        for _ in connection:
+            connection.send([answer[:9], answer[9:]])
+
+    with serve_frames(in_pieces, "127.0.0.1", 0, ssl=context) as server:
+        Thread(target=server.serve_forever, daemon=True).start()
+        url = f"wss://127.0.0.1:{server.socket.getsockname()[1]}"
+        with pytest.raises(SetupError, match="certificate verify failed"):
+            load_policy(url)
+        monkeypatch.setenv("SSL_CERT_FILE", str(pem))
+        with closing(load_policy(url)) as policy:
+            assert (policy(observation) == observation.joints_rad).all()
+
+
 @both
 @pytest.mark.parametrize("trouble", ["error", "slow", "restart"])
 def test_trouble_is_an_error_in_time_and_the_next_case_runs(serve, observation, protocol, trouble):
@@ -71,7 +118,7 @@ def test_trouble_is_an_error_in_time_and_the_next_case_runs(serve, observation, 
             message = "timed out after 1 s"
         else:
             server.stop()
-            message = "ConnectionClosed"
+            message = "connection was closed"
         started_s = time.monotonic()
         with pytest.raises(PolicyError, match=message):
             policy(observation)
