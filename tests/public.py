@@ -1,4 +1,9 @@
-"""Other projects' files, which are not committed. A test that needs one skips without it."""
+"""Other projects' files, which are not committed. A test that needs one skips without it.
+
+- openpi/: websocket_policy_server.py and the package openpi_client, from openpi's repository
+- libero/assets/: from LIBERO's repository
+- results/: other tools' result files
+"""
 
 import importlib
 import sys

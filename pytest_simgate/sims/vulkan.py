@@ -5,6 +5,7 @@ import os
 import platform
 import subprocess
 import sys
+import warnings
 from contextlib import suppress
 from functools import cache
 from importlib.metadata import version
@@ -21,6 +22,7 @@ _FOLDER = f"lavapipe-{LAVAPIPE_VERSION}"
 _VARIABLE = "VK_ICD_FILENAMES"
 _GPU_NODES = ("nvidia[0-9]*", "dri/renderD*", "dxg")
 _PROBE = Path(__file__).with_name("vulkan_probe.py")
+_FAILURES: dict[str, str] = {}  # the probe's last words, by manifest
 
 
 def install_driver() -> Path:
@@ -88,6 +90,14 @@ def _working_driver(own: str) -> tuple[str, str] | None:
         # The system's own software driver is passed over: its version would move the pixels.
         if device and (manifest or not device.startswith("llvmpipe")):
             return manifest, device
+        if not (manifest or own):
+            cause = f"only {device} is listed" if device else _FAILURES.get(manifest)
+            warnings.warn(
+                f"simgate: this machine has a GPU, but SAPIEN cannot render on it ({cause}), so a "
+                "far slower software driver is tried. Install the GPU's Vulkan driver; in an "
+                "NVIDIA container, add `graphics` to NVIDIA_DRIVER_CAPABILITIES",
+                stacklevel=1,
+            )
     return None
 
 
@@ -114,4 +124,5 @@ def _try(manifest: str) -> str:
         capture_output=True,
         text=True,
     )
+    _FAILURES[manifest] = child.stderr.strip().rpartition("\n")[2] or f"status {child.returncode}"
     return child.stdout.strip().rpartition("\n")[2] if child.returncode == 0 else ""

@@ -1,5 +1,6 @@
 """CPU time per baseline episode of the wrist screen, and what that speed costs in fidelity."""
 
+import gc
 from collections import Counter
 from time import process_time
 
@@ -18,6 +19,10 @@ SEEDS = range(5000, 5020)
 def stock(session_twin):
     from fixtures.so101.stock import StockLoop
 
+    # glibc maps each of the full meshes' draw buffers afresh until a larger block has been freed,
+    # which costs the plain loop 30% in page faults. It gets the faster state, whatever ran before.
+    np.ones(30_000_000, np.uint8)
+    gc.unfreeze()  # a Task's, which a plain loop does not have
     return StockLoop()
 
 

@@ -10,10 +10,11 @@ import pytest_simgate as simgate
 from pytest_simgate.sims.engines.undrawn import Drawing
 from tests.sims.plain_loop import assert_same_as_plain_loop, random_actions
 
-mujoco = pytest.importorskip("mujoco")
+pytest.importorskip("mujoco")
 
 import cv2
 import gymnasium as gym
+import mujoco
 
 SCENE = """<mujoco><option gravity="0 0 0" timestep="0.02"/>
 <visual><quality offsamples="0"/></visual>

@@ -92,3 +92,14 @@ def test_a_suite_that_imports_maniskill_renders_where_mujoco_is_set_to_egl(pytes
             assert simulator.observe().images["base_camera"].any()
     """)
     pytester.runpytest_subprocess().assert_outcomes(passed=1)
+
+
+def test_a_gpu_whose_probe_fails_is_explained(no_choice, monkeypatch, tmp_path):
+    (probe := tmp_path / "probe.py").write_text("raise RuntimeError('ErrorInitializationFailed')")
+    monkeypatch.setattr(vulkan, "_GPU_NODES", ["null"])
+    monkeypatch.setattr(vulkan, "_PROBE", probe)
+    monkeypatch.setattr(
+        vulkan, "_probe", lambda manifest: "llvmpipe" if manifest else vulkan._try("")
+    )
+    with pytest.warns(UserWarning, match="has a GPU.*ErrorInitializationFailed"):
+        assert vulkan.select_driver() == "llvmpipe"

@@ -52,10 +52,10 @@ class Connection:
         self._link = link = _Link(self._spec.target)
         self._wait("connecting", lambda _: link.connect(self._key))
 
-    def send(self, frame: bytes) -> None:
+    def send(self, frame: memoryview) -> None:
         self._wait("sending", lambda link: link.send(frame))
 
-    def ask(self, frame: bytes | None, doing: str) -> bytes:
+    def ask(self, frame: memoryview | None, doing: str) -> bytes:
         """Send the frame, if there is one, and return the server's next."""
         answer = self._wait(doing, lambda link: link.exchange(frame))
         if isinstance(answer, str):
@@ -137,13 +137,13 @@ class _Link:
         if self._protocol.handshake_exc:
             raise self._protocol.handshake_exc
 
-    def send(self, message: bytes) -> None:
+    def send(self, message: memoryview) -> None:
         if self._protocol.state is not State.OPEN:
             raise self._why_closed()
         self._protocol.send_binary(message)
         self._flush()
 
-    def exchange(self, message: bytes | None) -> bytes | str:
+    def exchange(self, message: memoryview | None) -> bytes | str:
         if message is not None:
             self.send(message)
         parts: list[Frame] = []

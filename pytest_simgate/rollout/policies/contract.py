@@ -68,12 +68,15 @@ def policy_input(spec: PolicySpec, observation: Observation, seed: int) -> Polic
         if camera not in observation.images:
             raise unknown("camera", camera, observation.images)
     source = _Copying(observation)
-    state = source.numbers(observation) if spec.units == "radians" else None
-    if state is None:
+    images = {to: partial(_image, spec, observation, of) for of, to in names.items()}
+    if spec.units != "radians":
         state = from_radians(observation.joints_rad, spec.units, _ranges_rad(observation))
+    else:
+        numbers = source.numbers(observation)
+        state = observation.joints_rad if numbers is None else numbers
     return PolicyInput(
         joints_rad=observation.joints_rad.copy(),
-        images=Frames({to: partial(_image, spec, observation, of) for of, to in names.items()}),
+        images={to: make() for to, make in images.items()} if spec.is_server else Frames(images),
         arm_masks=observation.arm_masks,
         facts=observation.facts,
         task=observation.task if spec.task is None else spec.task,
@@ -94,7 +97,9 @@ def _image(spec: PolicySpec, observation: Observation, camera: str) -> Array:
         image = resized(image, spec.image_size)
     if spec.layout == "chw":
         image = image.transpose(2, 0, 1)
-    return image.astype(np.float32, order="C") / 255 if spec.pixels == "float" else image.copy()
+    if spec.pixels == "float":
+        return image.astype(np.float32, order="C") / 255
+    return image if spec.is_server else image.copy()
 
 
 def resized(image: Array, size_px: tuple[int, int]) -> Array:
@@ -133,9 +138,7 @@ def numbers_in(spec: PolicySpec, answer: object) -> Array:
             )
         answer = answer[spec.action_key]
     try:
-        actions = np.atleast_1d(
-            as_array(answer) if hasattr(answer, "detach") else np.asarray(answer)
-        )
+        actions = np.array(as_array(answer) if hasattr(answer, "detach") else answer, ndmin=1)
     except (ValueError, TypeError, RuntimeError) as error:
         raise PolicyError(f"the policy's answer is not an array: {error}") from error
     if actions.dtype.kind not in "fiu":
@@ -151,8 +154,8 @@ def _chunk(spec: PolicySpec, answer: object, width: int | None) -> Array:
             f"the policy answered with shape {actions.shape}; "
             f"expected one action ({size},) or a chunk (ticks, {size}), with no batch axis"
         )
-    chunk = np.array(actions, ndmin=2)[: spec.chunk]
-    if not np.isfinite(chunk).all():
+    chunk = actions.reshape(-1, actions.shape[-1])[: spec.chunk]
+    if np.count_nonzero(np.isfinite(chunk)) < chunk.size:  # several times faster than `all`
         row, column = np.argwhere(~np.isfinite(chunk))[0]
         raise PolicyError(
             f"the policy answered {chunk[row, column]} in action {row}, entry {column}"

@@ -22,7 +22,7 @@ class _Client:
 
     def __init__(self, spec: PolicySpec) -> None:
         self._spec, self._connection, self._seed = spec, Connection(spec), 0
-        self._packer = msgpack.Packer(default=self._encode_array)
+        self._packer = msgpack.Packer(default=self._encode_array, autoreset=False)
 
     def begin(self, seed: int) -> None:
         self._end()
@@ -55,7 +55,11 @@ class _Client:
         return payload
 
     def _ask(self, message: dict[str, Any] | None, doing: str) -> dict[str, Any]:
-        frame = self._connection.ask(None if message is None else self._packer.pack(message), doing)
+        if message is None:
+            frame = self._connection.ask(None, doing)
+        else:
+            with self._packed(message) as question:
+                frame = self._connection.ask(question, doing)
         try:
             answer = msgpack.unpackb(frame, object_hook=self._decode_array, strict_map_key=False)
         except (ValueError, TypeError, KeyError):
@@ -64,14 +68,20 @@ class _Client:
             raise self._connection.failure("sent something other than a msgpack map")
         return answer
 
+    def _packed(self, message: dict[str, Any]) -> memoryview:
+        """The packer's own buffer, which spares a copy of every frame."""
+        self._packer.reset()
+        self._packer.pack(message)
+        return self._packer.getbuffer()
+
     def _encode_array(self, value: Any) -> object:
         if isinstance(value, np.generic):
             return value.item()
         array = np.asarray(value, order="C")
         if array.dtype.kind not in "biuf":
             raise PolicyError(f"cannot send a {type(value).__name__} to a policy server")
-        parts = (True, array.data, array.dtype.str, array.shape)
-        return dict(zip(self.array_keys, parts, strict=True))
+        marker, data, dtype, shape = self.array_keys
+        return {marker: True, data: array.data, dtype: array.dtype.str, shape: array.shape}
 
     def _decode_array(self, fields: dict[Any, Any]) -> object:
         marker, data, dtype, shape = self.array_keys
@@ -131,7 +141,8 @@ class VlaEvalClient(_Client):
         super()._say_goodbye()
 
     def _tell(self, kind: str, payload: dict[str, Any]) -> None:
-        self._connection.send(self._packer.pack(self._message(kind, payload)))
+        with self._packed(self._message(kind, payload)) as message:
+            self._connection.send(message)
 
     def _request(self, kind: str, payload: dict[str, Any], expected: str) -> dict[str, Any]:
         answer = self._ask(self._message(kind, payload), f"waiting for its {expected}")
