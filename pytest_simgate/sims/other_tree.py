@@ -137,7 +137,8 @@ class TreeSimulator:
         if status == "unbuilt":
             raise SetupError(f"cannot build {self._factory} from {self._root}: {answer}")
         if status == "raised":
-            raise SimgateError(f"the simulator from {self._root} raised:\n{answer}")
+            last_line = answer.strip().rpartition("\n")[2]  # first, since a summary cuts the rest
+            raise SimgateError(f"the simulator from {self._root} raised {last_line}\n{answer}")
         return answer
 
 

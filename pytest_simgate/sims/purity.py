@@ -53,7 +53,8 @@ def prove_pure(
     if other_build and _fingerprint(_taking(shortcuts, other_build()), 0) != expected:
         raise SetupError(
             f"{name} gives another episode each time it is built, so workers would not pair. "
-            "Fix the seed that it is built with, in env_kwargs or in the function that builds it"
+            "Fix the seed that it is built with, and any camera that is aimed as it is built, in "
+            "env_kwargs or in the function that builds it"
         )
 
 

@@ -1,6 +1,7 @@
 """MuJoCo's frames, drawn only when read, against the same environments in a plain loop."""
 
 import sys
+from contextlib import suppress
 from copy import deepcopy
 
 import numpy as np
@@ -83,7 +84,19 @@ def move_on(env, frame):
     mujoco.mj_forward(env.model, env.data)
 
 
+def renew(env, frame):
+    env.renderer.close()
+    env.renderer = mujoco.Renderer(env.model, 24, 32)
+
+
+def catch_its_own(env, frame):
+    with suppress(KeyError):
+        return {}["absent"]
+
+
 LATE = {
+    "closes its renderer": renew,
+    "catches an error of its own": catch_its_own,
     "rewards its pixels": lambda env, frame: (frame / 255).mean(),
     "writes into its frame": lambda env, frame: frame.__setitem__(slice(4), 7),
     "moves on after drawing": move_on,
@@ -102,16 +115,32 @@ def test_an_environment_that_does_more_late_in_an_episode(late):
     assert assert_plain(lambda: Puck(LATE[late]), chunk=3)
 
 
-def test_native_code_late_in_an_episode_gets_the_stock_path():
+def guarded(env, frame):
+    try:
+        return cv2.mean(frame)[0]
+    except cv2.error:
+        return 0
+
+
+def reads_the_buffer(env, frame):
+    rgb, renderer = np.zeros((24, 32, 3), np.uint8), env.renderer
+    renderer._gl_context.make_current()
+    mujoco.mjr_readPixels(rgb, None, renderer._rect, renderer._mjr_context)
+    return rgb.mean()
+
+
+@pytest.mark.parametrize("late", [lambda env, frame: cv2.mean(frame)[0], guarded, reads_the_buffer])
+def test_native_code_late_in_an_episode_gets_the_stock_path(late):
     with pytest.warns(UserWarning, match="stock path runs"):
-        assert not assert_plain(lambda: Puck(lambda env, frame: cv2.mean(frame)[0]), chunk=3)
+        assert not assert_plain(lambda: Puck(late), chunk=3)
 
 
-def test_a_true_error_is_still_raised():
-    with pytest.raises(ZeroDivisionError), pytest.warns(UserWarning, match="stock path runs"):
-        simgate.run_episode(
-            simgate.Task(lambda: Puck(lambda *_: 1 / 0)), lambda _: ACTIONS, 0, max_ticks=12
-        )
+def test_a_true_error_is_raised_and_costs_no_shortcut():
+    task = simgate.Task(lambda: Puck(lambda *_: 1 / 0), max_ticks=12)
+    for seed in range(4):
+        with pytest.raises(ZeroDivisionError):
+            simgate.run_episode(task, lambda _: ACTIONS, seed)
+    assert task.simulator.engine.shortcuts
 
 
 class Delayed(gym.ObservationWrapper):

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from pytest_simgate.errors import SetupError
+from pytest_simgate.errors import SetupError, unknown
 from pytest_simgate.rollout import trees
 from pytest_simgate.rollout.observation import Array, Observation, as_uint8
 from pytest_simgate.rollout.policies.checkpoint import Checkpoint
@@ -36,27 +36,39 @@ def spec_for(
 
 def _cameras(spec: PolicySpec, checkpoint: Checkpoint, offered: list[str]) -> dict[str, str]:
     """The policy's key for each of the simulator's cameras that it reads."""
-    names = {name: name.rpartition("/")[2] for name in offered} | dict(spec.cameras or {})
     wanted = checkpoint.cameras
-    if len(wanted) == len(offered) == 1 and {*wanted, *offered} & {*_UNNAMED}:
-        return dict(zip(offered, wanted, strict=True))
+    free = {name: {name, name.rpartition("/")[2]} for name in offered}
+    keys = {
+        key: {form for name in (key, each.recorded_as) for form in (name, name.rpartition(".")[2])}
+        for key, each in wanted.items()
+    }
     found = {}
-    for key, camera in wanted.items():
-        spellings = {key, camera.recorded_as}
-        spellings |= {each.rpartition(".")[2] for each in spellings}
-        alike = [name for name, called in names.items() if called in spellings]
-        chosen = [name for name in alike if name in (spec.cameras or {})] or alike
-        # A base model's spare camera, which no dataset's was renamed to, stays empty.
-        is_spare = camera.recorded_as == key and any(k != c.recorded_as for k, c in wanted.items())
-        if len(chosen) == 1:
-            found[chosen[0]] = key
-        elif chosen or not is_spare:
-            raise SetupError(
-                f"{checkpoint.folder} reads the camera {camera.recorded_as}, and the task's are "
-                f"{', '.join(offered) or 'none'}. Say which one that is, as in cameras="
-                f"{next(iter(offered), 'NAME')}:{camera.recorded_as.rpartition('.')[2]}"
-            )
+    for name, called in (spec.cameras or {}).items():
+        found[_only(name, free, "camera")] = _only(called, keys, "checkpoint camera")
+    if len(keys) == len(free) == 1 and {*keys, *free} & {*_UNNAMED}:
+        return found | dict(zip(free, keys, strict=True))
+    for key, spellings in list(keys.items()):
+        if len(alike := [name for name in free if free[name] & spellings]) == 1:
+            found[alike[0]] = key
+            del free[alike[0]], keys[key]
+    # A base model's spare camera, which no dataset's was renamed to, stays empty.
+    renamed = [key for key, each in wanted.items() if each.recorded_as != key]
+    for key in (each for each in keys if each in renamed or not renamed):
+        name = wanted[key].recorded_as
+        raise SetupError(
+            f"{checkpoint.folder} reads the camera {name}, and the task's are "
+            f"{', '.join(offered) or 'none'}. Say which one that is, as in cameras="
+            f"{next(iter(free), 'NAME')}:{name.rpartition('.')[2]}"
+        )
     return found
+
+
+def _only(spelling: str, among: dict[str, set[str]], kind: str) -> str:
+    """Takes the one that is spelt so out of `among`."""
+    if len(alike := [name for name in among if spelling in among[name]]) != 1:
+        raise SetupError(f"in cameras=, {unknown(kind, spelling, among)}")
+    del among[alike[0]]
+    return alike[0]
 
 
 def _units(spec: PolicySpec, checkpoint: Checkpoint, reach: Array | None) -> str:

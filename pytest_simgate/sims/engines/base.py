@@ -24,11 +24,11 @@ Start = Callable[[Any, int], Any]  # (env, seed), in place of env.reset(seed=see
 Transition = tuple[Any, Any, Any, Any, Mapping[str, Any]]  # as from Gymnasium's `step`
 
 
-class StandInRefused(SimgateError):
-    """A step or reset failed with frames put off, as in code that takes only true arrays."""
+class LateFramesInDoubt(SimgateError):
+    """With frames put off, a step or reset did something that the stock path has not yet done."""
 
-    def __init__(self, state_before: Array | None) -> None:
-        self.state_before = state_before
+    def __init__(self, oddities: set[str], state_before: Array | None) -> None:
+        self.oddities, self.state_before = oddities, state_before
 
 
 def core_of(env: Any) -> Any:
@@ -41,6 +41,7 @@ class Engine:
 
     def __init__(self, env: Any) -> None:
         self.env, self.core = env, core_of(env)
+        self.stock_oddities: set[str] = set()  # which are no doing of late frames
         self.shortcuts: set[str] = set()  # the faster ways in use, which give the same bits
 
     @property

@@ -9,10 +9,17 @@ import numpy as np
 from scipy.ndimage import binary_dilation
 
 from pytest_simgate.rollout.observation import Array, as_uint8, correlation
-from pytest_simgate.sims.engines.base import LATE_DRAWING, Engine, StandInRefused, Start, Transition
+from pytest_simgate.sims.engines.base import (
+    LATE_DRAWING,
+    Engine,
+    LateFramesInDoubt,
+    Start,
+    Transition,
+)
 from pytest_simgate.sims.engines.mujoco_camera import Camera, View, view_from
 from pytest_simgate.sims.engines.mujoco_drawing import LateDrawing
 from pytest_simgate.sims.engines.mujoco_stress import MujocoWorld
+from pytest_simgate.sims.engines.raised import Raised
 
 PICTURE_PX = (256, 256)
 MIN_LIKENESS = 0.7  # the correlation of two drawings of one view, whatever their lighting
@@ -56,14 +63,27 @@ class MuJoCo(Engine):
 
     @contextmanager
     def _drawing(self, state_before: Array | None = None) -> Iterator[None]:
-        is_late = LATE_DRAWING in self.shortcuts
+        """Native code refuses a frame that is put off, and the environment may catch that."""
+        is_late, raised = LATE_DRAWING in self.shortcuts, Raised()
+        self._late_drawing.oddities = raised.sites
+        # Watching is slow, so the steps of a task that draws nothing go unwatched.
+        is_watched = self._late_drawing.has_put_off or state_before is None
         try:
-            with self._late_drawing if is_late else nullcontext():
+            with (
+                raised if is_watched else nullcontext(),
+                self._late_drawing if is_late else nullcontext(),
+            ):
                 yield
-        except Exception as error:
-            if is_late and self._late_drawing.has_put_off:
-                raise StandInRefused(state_before) from error
+        except Exception:
+            self._weigh(raised.sites, is_late, state_before)
             raise
+        self._weigh(raised.sites, is_late, state_before)
+
+    def _weigh(self, oddities: set[str], is_late: bool, state_before: Array | None) -> None:
+        if not is_late:
+            self.stock_oddities |= oddities
+        elif self._late_drawing.has_put_off and (new := oddities - self.stock_oddities):
+            raise LateFramesInDoubt(new, state_before)
 
     def step(self, action: Any) -> Transition:
         self._claim_opengl()

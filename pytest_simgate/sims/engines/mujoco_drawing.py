@@ -13,7 +13,7 @@ from contextlib import contextmanager
 from functools import cache, partial, wraps
 from types import SimpleNamespace
 from typing import Any
-from weakref import WeakSet
+from weakref import WeakKeyDictionary, WeakSet
 
 import mujoco
 import numpy as np
@@ -33,7 +33,8 @@ _RENDERERS = (
 _COPIERS = ("robosuite.utils.observables", "robosuite.environments.base")
 _UPLOADS = ("mjr_uploadTexture", "mjr_uploadMesh", "mjr_uploadHField")  # not held by a scene
 _CANNOT_WAIT = ("out", "scene_callback")  # keywords that fill the caller's array, or edit the scene
-_update_scene = mujoco.mjv_updateScene
+_update_scene, _read_pixels = mujoco.mjv_updateScene, mujoco.mjr_readPixels
+_RENDERER_IDS = WeakKeyDictionary[Drawing, int]()
 
 
 class LateDrawing:
@@ -44,6 +45,7 @@ class LateDrawing:
 
     def __init__(self, claim: Callable[[], None]) -> None:
         self._claim, self._unfinished = claim, WeakSet[Drawing]()
+        self.oddities: set[str] = set()  # what would have gone otherwise, had frames been drawn
         self._kept: dict[int, mujoco.MjvScene] = {}  # by the id of the environment's own
 
     def start_episode(self) -> None:
@@ -85,7 +87,7 @@ class LateDrawing:
             can_wait = is_whole and not scn.flags[mujoco.mjtRndFlag.mjRND_SEGMENT]
             painted.append((kept if can_wait else None, scn.flags.copy()))
             if not can_wait:
-                _set(stock)
+                _set(stock | {"mjr_readPixels": _read_pixels})
                 mujoco.mjr_render(viewport, scn, con)
 
         def leave_blank(rgb: Any, depth: Any, viewport: Any, con: Any) -> None:
@@ -98,6 +100,7 @@ class LateDrawing:
             return answer
         drawing = Drawing(partial(self._paint, renderer, dict(vars(renderer)), render, *painted[0]))
         self._unfinished.add(drawing)
+        _RENDERER_IDS[drawing] = id(renderer)
         self.has_put_off = True
         return trees.mapped(
             answer, lambda path, leaf: drawing.part(leaf, partial(trees.leaf_at, path=path))
@@ -127,7 +130,10 @@ class LateDrawing:
         self._claim()
         vars(renderer).update(settings)  # such as the camera, or whether it gives depths
         try:
-            with _replaced(mjr_render=lambda viewport, scn, con: paint(viewport, scene, con)):
+            with _replaced(
+                mjr_render=lambda viewport, scn, con: paint(viewport, scene, con),
+                mjr_readPixels=_read_pixels,
+            ):
                 return render()
         finally:
             vars(renderer).update(later_settings)
@@ -158,10 +164,23 @@ def _hook_renderer(renderer: Any) -> None:
     def render(self: Any, *arguments: Any, **keywords: Any) -> Any:
         call = partial(stock, self, *arguments, **keywords)
         if not LateDrawing.active or any(keywords.get(name) is not None for name in _CANNOT_WAIT):
-            return call()
+            with _replaced(mjr_readPixels=_read_pixels):
+                return call()
         return LateDrawing.active.put_off(self, call)
 
+    def finishing_first(end: Callable[..., Any]) -> Callable[..., Any]:
+        @wraps(end)
+        def method(self: Any, *arguments: Any, **keywords: Any) -> Any:
+            for drawing in [each for each, owner in _RENDERER_IDS.items() if owner == id(self)]:
+                drawing.finish()
+            return end(self, *arguments, **keywords)
+
+        return method
+
     renderer.render = render
+    for name in ("close", "free"):
+        if hasattr(renderer, name):
+            setattr(renderer, name, finishing_first(getattr(renderer, name)))
 
 
 @cache
@@ -176,8 +195,13 @@ def _hook_functions() -> None:
             LateDrawing.active.finish()
         stock(*arguments, **keywords)
 
+    def read_pixels(*arguments: Any, **keywords: Any) -> None:
+        if LateDrawing.active:
+            LateDrawing.active.oddities.add("a call of mjr_readPixels on an unpainted buffer")
+        _read_pixels(*arguments, **keywords)
+
     uploads = {name: partial(upload, getattr(mujoco, name)) for name in _UPLOADS}
-    _set({"mjv_updateScene": update_scene, **uploads})
+    _set({"mjv_updateScene": update_scene, "mjr_readPixels": read_pixels, **uploads})
 
 
 @cache

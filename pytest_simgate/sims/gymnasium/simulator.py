@@ -1,6 +1,7 @@
 """The one adapter: an environment behind the Simulator protocol, through its `reset` and `step`."""
 
 import warnings
+from collections import Counter
 from collections.abc import Sequence
 from functools import partial
 from typing import Any
@@ -8,17 +9,18 @@ from typing import Any
 import gymnasium as gym
 import numpy as np
 
-from pytest_simgate.errors import DesignError, SetupError
+from pytest_simgate.errors import DesignError, SetupError, SimgateError
 from pytest_simgate.rollout import trees
 from pytest_simgate.rollout.monitor.kinematics import Arm
 from pytest_simgate.rollout.observation import Array, Frames, Observation, settle_frames
 from pytest_simgate.sims.engines import engine_of
-from pytest_simgate.sims.engines.base import LATE_DRAWING, StandInRefused, Start
+from pytest_simgate.sims.engines.base import LATE_DRAWING, LateFramesInDoubt, Start
 from pytest_simgate.sims.gymnasium.places import OwnObservation, Place, is_picture
 from pytest_simgate.sims.stress import Applied, Stress, World
 from pytest_simgate.sims.success import as_success
 
 SUCCESS_KEYS = ("success", "is_success")
+MOST_DOUBTS = 3
 
 
 class GymSimulator:
@@ -41,6 +43,7 @@ class GymSimulator:
         self._size = int(np.prod(self.action_space.shape))
         self.stress = Stress()  # takes effect at the next reset, after `prepare_stress`
         self._world: World | None = None
+        self._unexplained = Counter[str]()
         self._places: dict[str, Place] | None = None
         self.max_ticks = self.engine.horizon()
         if control_hz := self.engine.control_hz():
@@ -54,8 +57,8 @@ class GymSimulator:
             self._world.before_reset()
         try:
             self._observed, self._info = self.engine.reset(seed, self._start)
-        except StandInRefused as refused:
-            return self._redo_drawing_at_once(refused)
+        except LateFramesInDoubt as doubt:
+            return self._redo_drawing_at_once(doubt)
         if self._world:
             self._world.after_reset(self.stress)
         self.reward, self._return, self.terminated, self.truncated = 0.0, 0.0, False, False
@@ -69,9 +72,9 @@ class GymSimulator:
         settle_frames()
         try:
             transition = self.engine.step(self._shaped(action))
-        except StandInRefused as refused:
-            self._redo_drawing_at_once(refused)
-            transition = self.engine.step(self._shaped(action))
+        except LateFramesInDoubt as doubt:
+            self._redo_drawing_at_once(doubt, action)
+            return self.terminated or self.truncated
         self._actions.append(np.array(action))
         self._observed, reward, terminated, truncated, self._info = transition
         self.reward = float(reward if isinstance(reward, float) else trees.as_array(reward).item())
@@ -81,20 +84,34 @@ class GymSimulator:
             self._world.watch_contacts()
         return self.terminated or self.truncated
 
-    def _redo_drawing_at_once(self, refused: StandInRefused) -> None:
-        """Play the episode so far again by the stock path, and stay on that path."""
-        actions = self._actions
-        self.engine.shortcuts.remove(LATE_DRAWING)
-        GymSimulator.reset(self, self._seed)
-        for action in actions:
-            GymSimulator.step(self, action)
-        if not (refused.state_before is None or np.array_equal(self.state(), refused.state_before)):
-            raise refused.__cause__ or refused
-        warnings.warn(
-            f"simgate: the task failed with {LATE_DRAWING} ({refused.__cause__!r}), so its stock "
-            "path runs",
-            stacklevel=1,
-        )
+    def _redo_drawing_at_once(self, doubt: LateFramesInDoubt, *action: Array) -> None:
+        """Play the episode again by the stock path, up to and with the step that is in doubt."""
+        earlier, engine = self._actions, self.engine
+        engine.shortcuts.remove(LATE_DRAWING)
+        try:
+            GymSimulator.reset(self, self._seed)
+            for each in earlier:
+                GymSimulator.step(self, each)
+            before = doubt.state_before
+            if before is not None and not np.array_equal(self.state(), before):
+                raise SimgateError(
+                    f"late frames may have caused {min(doubt.oddities)}, and the episode cannot be "
+                    "played again to tell: move the environment only in its `reset` and `step`"
+                )
+            for each in action:
+                GymSimulator.step(self, each)
+        finally:
+            # An import or a cache raises once or twice and then no more, so is given that chance.
+            self._unexplained.update(doubt.oddities - engine.stock_oddities)
+            if blamed := [
+                each for each, count in self._unexplained.items() if count >= MOST_DOUBTS
+            ]:
+                warnings.warn(
+                    f"simgate: {LATE_DRAWING} causes {min(blamed)}, so the stock path runs",
+                    stacklevel=1,
+                )
+            else:
+                engine.shortcuts.add(LATE_DRAWING)
 
     def _shaped(self, action: Array) -> Any:
         """A copy. Floats keep the policy's precision, as they would in a plain loop."""

@@ -83,6 +83,11 @@ def test_cameras_go_by_name(saved, observation):
     assert inputs(saved(), observation)[TOP].shape == (4, 6, 3)
     with pytest.raises(SetupError, match="cameras=wrist:front"):
         inputs(saved(["observation.images.front"]), observation)
+    for options in ("cameras=wrist:tpo", "cameras=wirst:top"):
+        with pytest.raises(SetupError, match="in cameras=, unknown"):
+            inputs(saved(options=options), observation)
+    with pytest.raises(SetupError, match="cameras=top:front"):
+        inputs(saved(["observation.images.front", "observation.images.wrist"]), observation)
     swapped = inputs(saved(options="cameras=wrist:top&image_size=8x12"), observation)
     np.testing.assert_equal(swapped[TOP], observation.images["wrist"])
 

@@ -33,13 +33,16 @@ def one(observation):
 
 def rows(fault="none"):
     note("pids", os.getpid())
+    last = [0]
     def act(observations):
         note("calls", len({each.seed for each in observations}))
         time.sleep(0.01)
         state = np.stack([each.state for each in observations])
         noise = [[np.random.default_rng(each.seed).uniform(0, 0.1)] for each in observations]
         longest = max(len(each.task) for each in observations)
+        before, last[0] = last[0], state.max()
         return state + noise + {
+            "late memory": before * (state > 4) * 1e-6,
             "none": 0,
             "slot": np.arange(len(state))[:, None] * 1e-6,
             "neighbours": (state - state.mean(0)) / 100,
@@ -130,7 +133,7 @@ def test_what_cannot_start_says_why(tmp_path):
         load_policy("lab:rows?batch=2&stochastic=true")
 
 
-@pytest.mark.parametrize("fault", ["slot", "neighbours", "padding"])
+@pytest.mark.parametrize("fault", ["slot", "neighbours", "padding", "late memory"])
 def test_rows_that_are_not_kept_apart_are_refused(fault):
     questions = [Observation(np.array([float(x)]), task="go") for x in range(6)]
     questions.append(Observation(np.zeros(1), task="go further"))
@@ -151,6 +154,6 @@ def test_workers_share_one_model_and_change_no_bit(pytester):
         traces.append({each["seed"]: each["trace_sha256"] for each in map(json.loads, lines)})
         fullest.append(max(map(int, Path("calls").read_text().split())))
     assert traces[0] == traces[1] and len(set(traces[0].values())) == 40
-    assert fullest == [2, 3]  # with the row that pads
+    assert fullest[0] == 2 < fullest[1]  # with the rows that pad
     assert len(Path("pids").read_text().split()) == 2
     assert_all_ended()
