@@ -68,6 +68,10 @@ class Trials:
         gates = folder.summary().gates if (folder.path / SUMMARY).exists() else []
         return Trial(commit, folder, self._log(commit), gates)
 
+    def suite_edits(self, good: str, bad: str) -> list[str]:
+        suite = self.suite.partition("::")[0]
+        return _git(Path.cwd(), "rev-list", f"{good}..{bad}", "--", suite).split()
+
     def _log(self, commit: str) -> Path:
         return self.reports / f"{commit[:12]}.log"
 

@@ -55,6 +55,12 @@ def run(arguments: argparse.Namespace) -> int:
             outcome = skipped[trial.commit] = f"skipped, since {_why_unsettled(trial, watched)}"
         _tell(trials, trial, outcome)
 
+    if not trials.baseline and (edits := trials.suite_edits(good_commit, bad.commit)):
+        print(
+            "\nThese changed the suite itself, so a looser gate may have hidden an earlier fault:"
+        )
+        for commit in edits:
+            print(f"  {described(top, commit)}")
     suspects = [each for each in candidates(top, goods, bad.commit) if each != bad.commit]
     if suspects:
         print(

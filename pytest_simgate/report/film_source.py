@@ -101,9 +101,9 @@ def compared_trees(run: Run) -> Iterator[None]:
     root = Path(run.summary.rerun.root).resolve()
     code = tested["candidate_code"]
     tops = {name.partition("/")[0] for name in (*code, *tested["code"])}
+    changes = tested.get("changes_sha256")
     is_as_tested = provenance.hashes_under(root, tops) == code and (
-        tested["uncommitted_changes"]
-        or provenance.checkout(root) == {"commit": tested["commit"], "uncommitted_changes": False}
+        provenance.changes_since(root, str(tested["commit"])) == changes
     )
     if not is_as_tested and (tested["uncommitted_changes"] or not tested["commit"]):
         raise SimgateError(

@@ -64,6 +64,7 @@ def _lines(run: Run) -> Iterator[str]:
         yield from (f"- {_text(limit)}" for limit in run.limits)
     commit = run.summary.provenance["commit"]
     where = f" at {_code(commit[:10])}" if commit else ""
+    where += " with uncommitted changes" * run.summary.provenance["uncommitted_changes"]
     took = "" if run.is_imported else f" in {run.summary.duration_s:,.0f} s"
     yield f"\n{run.episode_count:,} episodes{took}{where}."
 

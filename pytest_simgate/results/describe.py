@@ -217,7 +217,8 @@ def decision(summary: Summary) -> tuple[str, str]:
     study = "The checks on this study passed", "The checks on this study did not pass"
     green, red = stakes.pop() if len(stakes) == 1 else study
     if summary.problems:
-        return "red", f"Not green: {'; '.join(summary.problems)}. {red}."
+        consequence = "" if summary.exploratory else f" {red}."
+        return "red", f"Not green: {'; '.join(summary.problems)}.{consequence}"
     if summary.exploratory:
         return "amber", f"Exploratory, so no decision. Gates: {tally(gates)}"
     is_whole = summary.finished and all(gate.selected for gate in gates)

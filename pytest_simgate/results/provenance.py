@@ -10,7 +10,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
-from pytest_simgate.digests import file_sha256
+from pytest_simgate.digests import file_sha256, short_sha256
 from pytest_simgate.file_walk import shaping_files
 
 PACKAGES = (
@@ -68,7 +68,17 @@ def checkout(root: Path) -> dict[str, Any]:
     return {
         "commit": git(root, "rev-parse", "HEAD"),
         "uncommitted_changes": bool(git(root, "status", "--porcelain", "--untracked-files=no")),
+        "changes_sha256": changes_since(root, "HEAD"),
     }
+
+
+def changes_since(root: Path, commit: str) -> str:
+    """A digest of the tracked files that differ from the commit's, as they now are."""
+    names = git(root, "diff", "--name-only", "-z", "--relative", commit, "--") or ""
+    paths = {name: root / name for name in filter(None, names.split("\0"))}
+    return short_sha256(
+        {name: each.is_file() and fingerprint(each) for name, each in paths.items()}
+    )
 
 
 def code_hashes(root: Path) -> dict[str, str]:

@@ -165,6 +165,7 @@ class _OptionalProvenance(TypedDict, total=False):
     candidate_code: dict[str, str]
     monitor_limits: str
     opengl: str
+    changes_sha256: str
 
 
 class Provenance(_OptionalProvenance):

@@ -76,18 +76,18 @@ def bisect(good, bad, *options):
 
 
 def test_it_names_the_commit_past_one_that_does_not_build(history, capsys):
-    commits = history(COMPARING, GOOD, GOOD, BROKEN, GOOD, BAD, BAD)
+    commits = history(COMPARING, GOOD, GOOD, GOOD, BROKEN, GOOD, BAD, BAD)
     Path("robot.py").write_text("unsaved work")
     assert bisect(commits[0], "HEAD", "-q") == 0
     said = capsys.readouterr().out
     commit, gate, report = said.splitlines()[-3:]
-    assert (commit, gate) == (f"First bad commit: {commits[4]} Change 4", "Gate: test_no_worse")
-    assert "Change 2: skipped, since it does not build" in said
+    assert (commit, gate) == (f"First bad commit: {commits[5]} Change 5", "Gate: test_no_worse")
+    assert "Change 3: skipped, since it does not build" in said
     page = Path(report.removeprefix("Report: "))
     summary = json.loads(page.with_name("summary.json").read_text())
-    assert [summary["provenance"][key] for key in ("baseline", "commit")] == commits[::4]
+    assert [summary["provenance"][key] for key in ("baseline", "commit")] == commits[::5]
     assert "REUSED: 57 stored episodes" in page.read_text()
-    assert (git("rev-parse", "HEAD"), Path("robot.py").read_text()) == (commits[5], "unsaved work")
+    assert (git("rev-parse", "HEAD"), Path("robot.py").read_text()) == (commits[6], "unsaved work")
     assert len(git("worktree", "list").splitlines()) == 1
 
 

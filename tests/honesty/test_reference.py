@@ -170,7 +170,7 @@ def run_against(pytester):
         if protocol == GATE:
             commit()
             options += ["--simgate-baseline=HEAD", "test_world.py"]
-        result = pytester.runpytest_subprocess("-q", "--simgate-dir=run", *options)
+        result = pytester.runpytest_subprocess("-v", "--simgate-dir=run", *options)
         summary = json.loads((pytester.path / "run/summary.json").read_text())
         return result.ret, " ".join(result.stdout.str().split()), summary
 
@@ -195,8 +195,8 @@ def test_footage_that_blur_brings_nearer_gives_a_verdict_with_no_claim_on_honest
 @pytest.mark.parametrize(
     ("encoder", "words"),
     [
-        ("encode", "merge. Physics, behaviour and speed all hold up"),
-        ("blind", "test_honesty_would_notice_a_black_frame did not pass"),
+        ("encode", "Physics, behaviour and speed all hold up"),
+        ("blind", "may miss even a black frame"),
     ],
 )
 def test_the_renderer_gate_claims_no_honesty_that_it_could_not_measure(

@@ -63,6 +63,25 @@ def test_the_gate_sees_physics_change_late_in_an_episode(pytester, declare):
     assert "test_physics_is_untouched" in summary["findings"]["renderer_gate"]["sentence"]
 
 
+def test_the_gate_sees_frames_that_are_slow_and_wrong_on_some_ticks_only(pytester, declare):
+    declare(GATE, ticks=20)
+    commit()
+    source = pytester.path / "strip.py"
+    as_based, line = source.read_text(), '        more = {"copy"'
+    on_odd_ticks = "        if self.tick % 2: __import__('time').sleep(0.002); top[-1] = 9\n"
+    source.write_text(as_based.replace(line, on_odd_ticks + line))
+    status, summary = run(pytester, "test_it.py", "--simgate-baseline=HEAD")
+    sentence = summary["findings"]["renderer_gate"]["sentence"]
+    assert status == 1 and "test_rendering_is_not_much_slower" in sentence
+    assert "It changes the frames by a mean of 0.1" in sentence
+
+    source.write_text(as_based)
+    seed = summary["designs"]["renderer_gate"]["seeds"][0]
+    replay = [sys.executable, "-m", "pytest_simgate.cli", "replay", "run"]
+    refused = pytester.run(*replay, f"renderer_gate/candidate-seed{seed}")
+    assert refused.ret and "uncommitted changes" in refused.stderr.str()
+
+
 @pytest.mark.parametrize("named_in", ["env_kwargs", "code"])
 def test_the_gate_refuses_a_file_that_both_sides_would_read(pytester, declare, named_in):
     shift, source = pytester.makefile(".txt", shift="0"), pytester.path / "strip.py"

@@ -173,7 +173,7 @@ def test_commands_run_as_they_are_copied(page, toy, tmp_path):
     suite.write_text(suite.read_text().replace("1 - 0.5 * slips", "1"))
     said = " ".join(paste(0).split())
     assert "success yes no differs" in said and "are NOT the recorded ones" in said
-    expect(find(page, "slippery, new policy", 99)).to_have_text("Seed 99 did not run here.")
+    expect(find(page, "slippery, new policy", 99)).to_contain_text("Seed 99 did not run here")
     expect(find(page, "flaky", 0)).to_contain_text("ZeroDivisionError")
 
 

@@ -31,7 +31,7 @@ _REASONS = {
     "test_honesty_is_no_worse": "the frames are not shown to look as real as before",
     "test_honesty_would_notice_a_black_frame": "the fakeness score may miss even a black frame",
     "test_policy_would_notice_a_broken_camera": "the policy may not notice even a black camera",
-    "test_behaviour_is_no_worse": "behaviour is not shown to be within its margin",
+    "test_behaviour_is_no_worse": "behaviour is worse, or is not shown to be within its margin",
 }
 
 

@@ -38,6 +38,7 @@ def black_arm(camera: str) -> str:
 
 
 class Gate(TaskProtocol):
+    edition = 2
     timing: Experiment
     honesty: Experiment | None = None
 

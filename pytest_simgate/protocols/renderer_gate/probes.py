@@ -16,7 +16,7 @@ from pytest_simgate.rollout.observation import Array, as_uint8
 from pytest_simgate.sims.film import revisit
 
 PHYSICS_SEEDS = 20
-TIMED_SEEDS, TIMED_TICKS = 20, 5
+TIMED_SEEDS, TIMED_TICKS, TIMED_PASSES = 20, 5, 2
 HONESTY_MARGIN_AUROC = 0.05
 DISTANCE_RATIO = 1.05
 
@@ -87,23 +87,32 @@ def test_physics_is_untouched(gate: Gate, results: Results) -> None:
 
 
 def test_render(gate: Gate, case: Case, record: Recorder) -> None:
-    """Each seed takes another stretch of its episode. The best step sheds the machine's noise."""
-    sides, seeds = gate.sides, gate.timing.seeds
-    actions = run_episode(sides[BASE], gate.driver, case.seed).actions
+    """Each seed takes another stretch of its episode. A step's better time sheds the noise."""
+    seeds = gate.timing.seeds
+    actions = run_episode(gate.sides[BASE], gate.driver, case.seed).actions
     share = seeds.index(case.seed) / max(len(seeds) - 1, 1)
     first = round(share * max(len(actions) - TIMED_TICKS, 0))
+    gaps: list[float] = []
+    passes_s = [_timed(gate, case.seed, actions, first, gaps) for _ in range(TIMED_PASSES)]
+    means_ms = 1000 * np.min(passes_s, axis=0).mean(axis=0)
+    record(**{f"{name}_ms": float(ms) for name, ms in zip(SIDES, means_ms, strict=True)})
+    record(pixel_change_levels=fmean(gaps))
+
+
+def _timed(
+    gate: Gate, seed: int, actions: Array, first: int, gaps: list[float]
+) -> list[list[float]]:
+    """Each side's seconds for each tick from `first`. `gaps` gains how far their frames differ."""
+    sides, times_s = gate.sides, []
     for side in sides.values():
-        run_episode(side, lambda _: actions, case.seed, max_ticks=first)
-    times_s: dict[str, list[float]] = {name: [] for name in SIDES}
+        run_episode(side, lambda _: actions, seed, max_ticks=first)
     for turn, action in enumerate(actions[first : first + TIMED_TICKS]):
+        gaps += (gap.mean() for *_, gap in _compared(gate).values())
         steps = {name: sides[name].drawn_step_s(action) for name in SIDES[:: (-1) ** turn]}
-        for name, (time_s, _) in steps.items():
-            times_s[name].append(time_s)
+        times_s.append([steps[name][0] for name in SIDES])
         if any(over for _, over in steps.values()):
             break
-    record(**{f"{name}_ms": 1000 * min(each) for name, each in times_s.items()})
-
-    record(pixel_change_levels=fmean(gap.mean() for *_, gap in _compared(gate).values()))
+    return times_s
 
 
 def attach_before_and_after(gate: Gate) -> None:

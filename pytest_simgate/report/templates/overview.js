@@ -52,7 +52,8 @@
     if (view.replay) commands.push(commandBlock("Film it", view.replay.join(seed)));
     if (!cells[0].episodes[seed]) {
       const isWhole = simgateEpisodes.isWhole;
-      const said = isWhole ? "did not run here." : "is not in this page. See episodes.jsonl.";
+      const someSeeds = Object.keys(cells[0].episodes).slice(0, 10).join(", ") || "none";
+      const said = isWhole ? `did not run here, as when a run stops early. Some that did: ${someSeeds}.` : "is not in this page. See episodes.jsonl.";
       return [make("p", {}, `Seed ${seed} ${said}`), ...(isWhole ? [] : commands)];
     }
     const sides = cells.filter((cell) => cell.episodes[seed]).map((cell) => {
