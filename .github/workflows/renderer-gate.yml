@@ -2,56 +2,30 @@ name: renderer gate
 
 on:
   pull_request:
+  merge_group:
+  push:
+    branches: [main] # fills the caches
 
 permissions:
   contents: read
+  pull-requests: write
 
 concurrency:
   group: renderer-gate-${{ github.ref }}
-  cancel-in-progress: true
+  cancel-in-progress: ${{ github.event_name == 'pull_request' }}
 
 jobs:
   gate:
     runs-on: ubuntu-latest
     timeout-minutes: 45
-    env:
-      SIMGATE_CACHE: /home/runner/.cache/pytest-simgate
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v7
         with:
-          fetch-depth: 0 # the gates are read from the base branch
           persist-credentials: false
 
-      - uses: actions/setup-python@v5
+      - uses: ./
         with:
-          python-version: "3.11"
-          cache: pip
-          cache-dependency-path: constraints.txt
-
-      # Each entry inside is named by a hash of what made it, so an older cache is safe to restore.
-      - uses: actions/cache@v4
-        with:
-          path: |
-            ~/.cache/pytest-simgate
-            ~/.cache/huggingface
-          key: simgate-${{ runner.os }}-${{ hashFiles('constraints.txt', 'fixtures/so101/**') }}
-          restore-keys: simgate-${{ runner.os }}-
-
-      - run: make setup
-
-      - name: Decide
-        env:
-          BASE: origin/${{ github.base_ref }}
-        run: >-
-          .venv/bin/pytest suites/renderer_gate -n auto -q
-          --simgate-baseline "$BASE" --simgate-dir reports/gate
-
-      - name: Show the decision
-        if: ${{ !cancelled() && hashFiles('reports/gate/summary.md') != '' }}
-        run: cat reports/gate/summary.md >> "$GITHUB_STEP_SUMMARY"
-
-      - uses: actions/upload-artifact@v4
-        if: ${{ !cancelled() }}
-        with:
-          name: renderer-gate
-          path: reports/gate
+          suite: suites/renderer_gate
+          install: make setup
+          python: .venv/bin/python
+          setup: false # make has run it

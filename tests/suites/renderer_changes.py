@@ -1,4 +1,4 @@
-"""Real commits in a scratch clone, each put through the workflow's own command.
+"""Real pull requests in a scratch clone, each put through the workflow's own action.
 
     .venv/bin/python tests/suites/renderer_changes.py [NAME ...]
 
@@ -6,13 +6,13 @@ prints the table for docs/renderer-gate.md, and exits non-zero if any answer is 
 """
 
 import json
-import os
-import re
 import resource
-import subprocess
+import runpy
 import sys
 import tempfile
 from pathlib import Path
+
+import yaml
 
 ROOT = Path(__file__).parents[2]
 SIMULATOR, LOOKS = "fixtures/so101/twin.py", "fixtures/so101/looks.py"
@@ -73,21 +73,23 @@ def edited(root, edits):
     return texts.items()
 
 
-def decide(name, clone):
-    """The exit status and summary of the gate on this change, committed in a fresh clone."""
-    subprocess.run(["git", "clone", "-q", ROOT, clone], check=True)
-    for file, text in edited(clone, CHANGES[name][1]):
-        (clone / file).write_text(text)
-    identity = ["-c", "user.name=Test", "-c", "user.email=test@example.invalid"]
-    subprocess.run(
-        ["git", *identity, "commit", "-qam", name, "--allow-empty"], cwd=clone, check=True
-    )
-    (clone / ".venv").symlink_to(sys.prefix)
-    workflow = (ROOT / ".github/workflows/renderer-gate.yml").read_text()
-    command = " ".join(re.search(r"run: >-\n(.+?)\n\n", workflow, re.DOTALL)[1].split())
-    environment = os.environ | {"BASE": "HEAD~1", "CI": "true"}
-    done = subprocess.run(command, shell=True, cwd=clone, env=environment, capture_output=True)
-    return done.returncode, json.loads((clone / "reports/gate/summary.json").read_text())
+def decide(name, scratch):
+    """Whether the workflow is green on a pull request with this change, and the run's summary."""
+    runner = runpy.run_path(str(ROOT / "tests/action/runner.py"))
+    origin, workspace = runner["Origin"](scratch / "origin"), scratch / "workspace"
+    runner["git"](scratch, "clone", "-q", ROOT, origin.path)
+    runner["git"](origin.path, "checkout", "-q", "-B", "main")
+    origin.commit("change", dict(edited(origin.path, CHANGES[name][1])))
+    event = origin.pull_request("change")
+    origin.check_out(event.sha, workspace)
+    (workspace / ".venv").symlink_to(sys.prefix)  # in place of the install
+    workflow = yaml.safe_load((ROOT / ".github/workflows/renderer-gate.yml").read_text())
+    (given,) = (step["with"] for step in workflow["jobs"]["gate"]["steps"] if step["uses"] == "./")
+    inputs = {key: str(value) for key, value in given.items()} | {"comment": "false"}
+    ran = runner["run_action"](event, workspace, scratch, inputs, stubs={"install": {}})
+    summary = Path(ran.output("prepare", "run") or scratch, "summary.json")
+    assert summary.exists(), ran.log
+    return ran.is_green, json.loads(summary.read_text())
 
 
 def main(names):
@@ -97,7 +99,7 @@ def main(names):
     for name in names:
         with tempfile.TemporaryDirectory() as scratch:
             cpu_s = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
-            status, summary = decide(name, Path(scratch) / "clone")
+            is_green, summary = decide(name, Path(scratch))
         cpu_s = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - cpu_s
         red = [
             f"{gate['id'].rpartition('::test_')[2]} {gate['status']}"
@@ -113,8 +115,8 @@ def main(names):
             flush=True,
         )
         expected = CHANGES[name][0]
-        answer = (1, "blocked") if expected else (0, "merge")
-        is_right = (status, summary["verdicts"].get("renderer_gate")) == answer
+        answer = (False, "blocked") if expected else (True, "merge")
+        is_right = (is_green, summary["verdicts"].get("renderer_gate")) == answer
         if not is_right or (expected and expected not in "".join(red)):
             wrong.append(name)
     return f"wrong answers: {wrong}" if wrong else 0
