@@ -63,7 +63,7 @@ def test_a_step_that_waits_counts_against_the_budget_though_it_uses_no_cpu():
 
 
 def test_a_simulator_is_probed_too():
-    pytest.importorskip("meshoptimizer")
+    pytest.importorskip("mani_skill")
     probes = (
         contract.ReportsPredicates(),
         control.ActionsAreJointTargets(),
@@ -73,7 +73,7 @@ def test_a_simulator_is_probed_too():
 
 
 def test_the_stock_shader_leaves_an_arm_without_uvs_unlit_on_lavapipe():
-    pytest.importorskip("meshoptimizer")
+    pytest.importorskip("mani_skill")
     from pytest_simgate.sims.vulkan import select_driver
 
     if not select_driver().startswith("llvmpipe"):
