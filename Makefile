@@ -38,7 +38,6 @@ test: setup
 	$(PYTEST) tests --dist loadfile $(ARGS)
 
 oldest newest: %: .venv-%/.installed
-	.venv-$@/bin/simgate setup
 	.venv-$@/bin/python -m pytest -n $(WORKERS) -q $(CORE_TESTS) $(ARGS)
 
 whole-runs: setup

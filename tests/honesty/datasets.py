@@ -35,6 +35,7 @@ def write_video(path, shown, codec="h264", draw=picture):
     index_first = {"movflags": "faststart"} if path.suffix == ".mp4" else {}
     with av.open(str(made(path)), "w", options=index_first) as container:
         stream = container.add_stream(codec, 30, {"g": "5", "crf": "10"}, width=96, height=64)
+        stream.bit_rate = 0  # av 14 sets one, which the AV1 encoder refuses beside crf
         for number in shown:
             container.mux(stream.encode(av.VideoFrame.from_ndarray(draw(number), format="rgb24")))
         container.mux(stream.encode())

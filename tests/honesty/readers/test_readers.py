@@ -130,8 +130,13 @@ def without(*parts):
     )
 
 
+def renamed(table, names):
+    """pyarrow 15 takes only a list."""
+    return table.rename_columns([names.get(name, name) for name in table.column_names])
+
+
 def num_frames(table):
-    return table.rename_columns({"length": "num_frames"})
+    return renamed(table, {"length": "num_frames"})
 
 
 def column_twice(table):
@@ -198,7 +203,7 @@ def test_a_listed_length_that_the_data_contradict_is_refused(tmp_path):
 def test_openpi_s_columns_and_a_task_by_its_index(tmp_path):
     edit_listing(write_dataset(tmp_path, V3, [(0, 1, 2)]), without("tasks"))
     path = next(tmp_path.glob("data/*/*"))
-    table = pq.read_table(path).rename_columns({"observation.state": "state", "action": "actions"})
+    table = renamed(pq.read_table(path), {"observation.state": "state", "action": "actions"})
     pq.write_table(table.append_column("task_index", [[1] * 24]), path)
     tasks = pa.table({"task_index": [0, 1], "__index_level_0__": ["wait", "go"]})
     pq.write_table(tasks, tmp_path / "meta/tasks.parquet")
