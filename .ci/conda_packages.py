@@ -1,6 +1,7 @@
 """conda_packages.py FOLDER SPEC...: an environment from conda-forge, with no conda and no root."""
 
 import asyncio
+import os
 import sys
 
 import rattler
@@ -13,3 +14,5 @@ async def install(folder: str, *specs: str) -> None:
 
 
 asyncio.run(install(*sys.argv[1:]))
+# A thread of rattler's can call into Python as it shuts down, which aborts the process.
+os._exit(0)
