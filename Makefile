@@ -37,8 +37,12 @@ preflight: setup-simulators
 test: setup
 	$(PYTEST) tests --dist loadfile $(ARGS)
 
-oldest newest: %: .venv-%/.installed
-	.venv-$@/bin/python -m pytest -n $(WORKERS) -q $(CORE_TESTS) $(ARGS)
+oldest: .venv-oldest/.installed
+	.venv-oldest/bin/python -m pytest -n $(WORKERS) -q $(CORE_TESTS) $(ARGS)
+
+newest: .venv-newest/.installed
+	HF_HUB_OFFLINE=1 .venv-newest/bin/python -m pytest -n $(WORKERS) -q $(CORE_TESTS) \
+		tests/lerobot/test_replays.py $(ARGS)
 
 whole-runs: setup
 	$(BIN)/pytest -q tests/whole_runs $(ARGS)
