@@ -108,6 +108,14 @@ def _protocols_in(obj: Any) -> list[Any]:
 
 
 @pytest.hookimpl(optionalhook=True)
+def pytest_xdist_setupnodes(config: pytest.Config, specs: list[Any]) -> None:
+    if over_ssh := [spec for spec in specs if spec.ssh and not spec.via]:
+        from pytest_simgate.plugin.scheduler import watch_hosts
+
+        watch_hosts(config, over_ssh)
+
+
+@pytest.hookimpl(optionalhook=True)
 def pytest_configure_node(node: Any) -> None:
     node.workerinput[CHANNEL] = node.gateway.newchannel()
     node.workerinput[_REPLACEMENT] = node.config.pluginmanager.has_plugin(CONTROLLER)

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 from pytest_simgate.design.design import Case, StageDesign, stage_ancestry
 from pytest_simgate.plugin.attempt import Brief, StepOutcome
+from pytest_simgate.plugin.hosts import Host
 from pytest_simgate.plugin.plan import CONDITION_PHASE, Plan, Step
 from pytest_simgate.plugin.store import Store
 from pytest_simgate.results.describe import counted
@@ -30,6 +31,7 @@ class Ledger:
         self.stages = {key: stages[key] for key in self.ancestry}  # in running order
         self.outcomes: dict[str, StepOutcome] = {}  # of every ended step but the cases
         self.abort_reason: str | None = None
+        self.hosts: list[Host] = []  # those reached by ssh
         self._seed_counts = {key: stage.seed_count for key, stage in self.stages.items()}
         self.stopped_cells: dict[tuple[str, str, str], int] = {}  # and the seeds that each had
         self._open: dict[str, Counter[int]] = {key: Counter() for key in self.stages}
@@ -56,6 +58,9 @@ class Ledger:
     def open_step_count(self) -> int:
         return len(self.plan.steps) - len(self._ended)
 
+    def has_ended(self, step_id: str) -> bool:
+        return step_id in self._ended
+
     def is_ready(self, step: Step) -> bool:
         return (
             self._has_reached(step.stage, step.phase)
@@ -70,6 +75,8 @@ class Ledger:
 
     def brief(self, step: Step, reader: object = None) -> Brief:
         """Tell a ready step whether to run, and hand it any records that `reader` lacks."""
+        if excused := self._excused.get(step.id):  # it was briefed before, on a worker now gone
+            return {"skip": excused["message"]}
         if excuse := self._excuse(step):
             status = "skipped" if excuse.state == "skipped" else "incomplete"
             self._excused[step.id] = {"status": status, "message": excuse.reason, "excused": True}

@@ -58,7 +58,11 @@ def summarise(
         finished=finished,
         started=started,
         duration_s=duration_s,
-        notices=[*proof.notices, *ledger.store.notices],
+        notices=[
+            *proof.notices,
+            *ledger.store.notices,
+            *(host.notice for host in ledger.hosts if host.why_lost),
+        ],
     )
 
 
