@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import special
 
-from pytest_simgate.stats.base import Interval, critical_z
+from pytest_simgate.stats.base import Interval, critical_z, tail
 from pytest_simgate.stats.bootstrap import MIN_SEEDS
 from pytest_simgate.stats.proportions import tango_z
 
@@ -48,7 +48,9 @@ def success_power(
 
 def normal_power(n: int, gap: float, sd: float, confidence: float = 0.95) -> float:
     """The chance that a mean's interval clears a bound which the truth clears by `gap`."""
-    return float(special.ndtr(gap * n**0.5 / sd - critical_z(confidence)))
+    from statsmodels.stats import power  # slow to import, and workers load this module
+
+    return float(power.normal_power(gap, n, tail(confidence), alternative="larger", sigma=sd))
 
 
 def seeds_for(power_at: Callable[[int], float], power: float, least: int = 1) -> int | None:

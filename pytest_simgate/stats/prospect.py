@@ -9,7 +9,7 @@ import numpy as np
 from scipy import special
 
 from pytest_simgate.stats.base import Interval, critical_z
-from pytest_simgate.stats.power import success_power
+from pytest_simgate.stats.power import normal_power, success_power
 from pytest_simgate.stats.proportions import rate_guard
 
 _STEPS = 10_000
@@ -51,7 +51,7 @@ class Prospect:
         widths = {1: interval.point - interval.low, -1: interval.high - interval.point}
 
         def clears(truth: float, bound: float, side: int) -> float:
-            return float(special.ndtr(z * side * (truth - bound) / max(widths[side], 1e-12) - z))
+            return normal_power(1, side * (truth - bound), max(widths[side], 1e-12) / z, confidence)
 
         return cls(clears, 10 * max(widths.values()))
 

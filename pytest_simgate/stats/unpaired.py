@@ -36,6 +36,7 @@ def unpaired_difference(
 
 
 def square_and_add(one: Interval, base: Interval) -> tuple[float, float]:
+    """statsmodels combines only plain Wilson intervals, which are too sure of a rare outcome."""
     point = one.point - base.point
     return (
         point - math.hypot(one.point - one.low, base.high - base.point),

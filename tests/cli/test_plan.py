@@ -4,7 +4,6 @@ import sys
 
 import numpy as np
 import pytest
-from statsmodels.stats.power import NormalIndPower
 
 from pytest_simgate.cli import main
 from pytest_simgate.stats import intervals, power, proportions
@@ -81,10 +80,8 @@ def test_seeds_for_successes(plan):
     assert number(r"100 paired seeds give (\d+)%", said) == pytest.approx(58, abs=3)
 
 
-def test_seeds_for_a_number_agree_with_statsmodels(plan):
-    expected = NormalIndPower().solve_power(
-        0.25, alpha=0.025, power=0.9, ratio=0, alternative="larger"
-    )
+def test_seeds_for_a_number_follow_the_textbook_formula(plan):
+    expected = ((1.96 + 1.2816) * 2 / 0.5) ** 2
     assert number(r"(\d+) paired", plan("--sd 2 --margin 0.5")[1]) == np.ceil(expected)
 
 

@@ -211,7 +211,7 @@ def test_a_run_without_experiments_is_left_alone(pytester):
         """
         import sys, pytest
         def test_plain(request):
-            assert not {"numpy", "torch", "pytest_simgate.design"} & set(sys.modules)
+            assert not {"numpy", "statsmodels", "torch", "pytest_simgate.design"} & set(sys.modules)
             with pytest.raises(pytest.FixtureLookupError):
                 request.getfixturevalue("results")
         """

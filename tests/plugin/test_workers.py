@@ -57,6 +57,18 @@ def test_results_do_not_depend_on_the_workers(run, monkeypatch, mode):
     assert parallel.facts == serial.facts
 
 
+def test_a_worker_does_not_pay_for_importing_statsmodels(run, pytester):
+    pytester.makeconftest(
+        """
+        import sys
+        def pytest_runtest_teardown():
+            assert "statsmodels" not in sys.modules
+        """
+    )
+    done = run(MIXED, "-n", "1")
+    assert (done.exit, done.summary["verdicts"]) == (0, {"second": "close"})
+
+
 def test_dist_each_is_refused(run):
     done = run(MIXED, "-n", "2", "--dist", "each")
     assert (done.exit, "every case twice" in done.output) == (4, True)
