@@ -17,7 +17,7 @@ Trace = Mapping[str, Array]
 
 
 def replayable(episode: Episode) -> dict[str, Array]:
-    """The episode's trace, with what a follower needs to replay it."""
+    """The episode's trace with what a follower needs, for `record.trace(**replayable(episode))`."""
     chunks = list(episode.chunks.values())
     return episode.trace | {
         "chunks": np.concatenate(chunks),
@@ -29,7 +29,9 @@ def replayable(episode: Episode) -> dict[str, Array]:
 class PrefixReplay:
     """A policy that repeats the chunks its leader got in the first `ticks` ticks, then asks `live`.
 
-    It reads no frame while it replays, so the prefix costs physics alone.
+    It branches at the first replan from `ticks` on. A policy that may have memory, as one with
+    `reset` does, is shown the prefix too, and its answers are dropped. For any other no frame is
+    drawn, so the prefix costs physics alone.
     """
 
     def __init__(self, live: Policy, leader: Trace, ticks: int) -> None:
@@ -49,7 +51,11 @@ class PrefixReplay:
             self._live.discard()
 
     def __call__(self, observation: Observation) -> Array:
-        return self._left.popleft() if self._left else self._live(observation)
+        if not self._left:
+            return self._live(observation)
+        if getattr(self._live, "remembers", hasattr(self._live, "reset")):
+            self._live(observation)
+        return self._left.popleft()
 
 
 def prefix_faults(leader: Trace, follower: Trace, rows: Mapping[str, int]) -> dict[str, str]:

@@ -3,6 +3,7 @@
 It imports nothing of this package, because the other tree may hold its own version of it.
 """
 
+import ast
 import os
 import pickle
 import pkgutil
@@ -39,6 +40,9 @@ class Host:
                     f"{file} was imported from the other tree, so a change to it would not show. "
                     "Put its folder on PYTHONPATH or in pytest's `pythonpath`"
                 )
+            if _is_under(file, root) and not _is_under(file, sys.prefix) and file.endswith(".py"):
+                for value in _values_named_in(module, file):
+                    self._refuse_other_trees(value)
 
     def _audit(self, event: str, arguments: tuple[Any, ...]) -> None:
         if event == "open" and not str(arguments[0]).endswith((".py", ".pyc")):
@@ -49,7 +53,11 @@ class Host:
         if not isinstance(path, (str, os.PathLike)) or not os.path.isabs(path):  # noqa: PTH117
             return
         (root, other_root), file = self._roots, os.fsdecode(path)
-        if _is_under(file, other_root) and not _is_under(file, root, sys.prefix):
+        if (
+            "\0" not in file
+            and _is_under(file, other_root)
+            and not _is_under(file, root, sys.prefix)
+        ):
             ours = Path(root, Path(file).resolve().relative_to(Path(other_root).resolve()))
             if ours.exists():
                 raise RuntimeError(
@@ -106,6 +114,11 @@ class Host:
         over, state = self.step(action)
         list(self._simulator.observe().images.values())
         return perf_counter() - started_s, over, state
+
+
+def _values_named_in(module: object, file: str) -> list[object]:
+    nodes = ast.walk(ast.parse(Path(file).read_bytes()))
+    return [*vars(module).values(), *(n.value for n in nodes if isinstance(n, ast.Constant))]
 
 
 def _is_under(file: str, *folders: str) -> bool:

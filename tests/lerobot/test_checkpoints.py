@@ -11,6 +11,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from safetensors.torch import load_file, save_file
 
 import pytest_simgate as simgate
 from pytest_simgate.errors import SetupError
@@ -103,6 +104,13 @@ def test_what_does_not_fit_is_refused(saved, tmp_path):
     (faster / "train_config.json").write_text('{"env": {"fps": 30}}')
     with pytest.raises(SetupError, match="trained at 30 Hz, and the task runs at 10 Hz"):
         play(faster.parent)
+
+
+def test_a_checkpoint_that_lacks_weights_is_refused(saved, tmp_path):
+    weights = shutil.copytree(saved / "act-pusht", tmp_path / "act") / "model.safetensors"
+    save_file({k: v for k, v in load_file(weights).items() if "action_head" not in k}, weights)
+    with pytest.raises(SetupError, match=r"lacks 2 of its policy's weights"):
+        play(weights.parent)
 
 
 ON_THE_TWIN = """

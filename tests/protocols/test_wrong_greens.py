@@ -82,12 +82,15 @@ def test_the_gate_sees_frames_that_are_slow_and_wrong_on_some_ticks_only(pyteste
     assert refused.ret and "uncommitted changes" in refused.stderr.str()
 
 
-@pytest.mark.parametrize("named_in", ["env_kwargs", "code"])
+@pytest.mark.parametrize("named_in", ["env_kwargs", "code", "native code"])
 def test_the_gate_refuses_a_file_that_both_sides_would_read(pytester, declare, named_in):
     shift, source = pytester.makefile(".txt", shift="0"), pytester.path / "strip.py"
     declare(GATE, **{"shift_file": str(shift)} if named_in == "env_kwargs" else {})
     if named_in == "code":
         source.write_text(source.read_text().replace("file=None", f"file={str(shift)!r}"))
+    if named_in == "native code":
+        unheard = f"int(__import__('subprocess').check_output(['cat', {str(shift)!r}]))"
+        source.write_text(source.read_text().replace("else 0\n", f"else {unheard}\n"))
     commit()
     shift.write_text("3")
     status, summary = run(pytester, "test_it.py", "--simgate-baseline=HEAD")

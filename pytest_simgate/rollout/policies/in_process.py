@@ -23,6 +23,7 @@ class InProcess:
         self._policy = _made(spec, found) if spec.keywords or _is_factory(found) else found
         if not callable(self._policy):
             raise SetupError(f"{spec.target} gives a {type(self._policy).__name__}, not a callable")
+        self.remembers = hasattr(self._policy, "reset")
 
     def begin(self, seed: int) -> None:
         random.seed(seed)

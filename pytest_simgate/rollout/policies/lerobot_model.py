@@ -21,6 +21,7 @@ from lerobot.processor import (
 from lerobot.utils.import_utils import register_third_party_plugins
 from lerobot.utils.random_utils import set_seed
 
+from pytest_simgate.errors import SetupError
 from pytest_simgate.rollout.observation import Array
 from pytest_simgate.rollout.policies.checkpoint import folder_of
 from pytest_simgate.rollout.policies.spec import PolicySpec
@@ -43,7 +44,14 @@ class LeRobotModel:
         if spec.chunk and hasattr(config, "n_action_steps"):
             config.n_action_steps = min(config.n_action_steps, spec.chunk)
         own_features = SimpleNamespace(features=config.input_features, features_map={})
-        self._policy = make_policy(config, env_cfg=own_features).eval()
+        # LeRobot only logs the weights that a checkpoint lacks, and leaves them random.
+        with patch("lerobot.policies.pretrained.log_model_loading_keys") as logged:
+            self._policy = make_policy(config, env_cfg=own_features).eval()
+        if missing := sorted(key for call in logged.call_args_list for key in call.args[0]):
+            raise SetupError(
+                f"{folder} lacks {len(missing)} of its policy's weights, such as {missing[0]}: "
+                "run it with the LeRobot that trained it, or save it again"
+            )
         self._before, self._after = make_pre_post_processors(
             config,
             pretrained_path=folder,

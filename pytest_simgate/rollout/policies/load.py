@@ -48,6 +48,7 @@ class CheckedPolicy:
     ) -> None:
         self.spec, self._backend = spec, backend
         self._spec_for = spec_for or (lambda _: spec)
+        self.remembers = getattr(backend, "remembers", True)  # within an episode
         self._seed, self._begun = 0, False
         self._first: tuple[int, Observation, Array] | None = None
 
@@ -152,7 +153,30 @@ def _kept(observation: Observation) -> Observation:
 
 
 def load_policy(spec: str | Callable[..., Any]) -> CheckedPolicy:
-    """Hold a callable to the contract, or the policy or server that a spec names."""
+    """Hold a callable to the contract, or the policy or server that a spec names.
+
+    A wrong shape, a NaN or an infinity makes the case an error. So do likely wrong units: an
+    episode's first target is over 0.5 rad outside the joint limits, or over 0.5 rad from the arm
+    and four times closer in other units.
+
+    At the start of an episode:
+
+    - In process, `random`, `numpy.random` and torch are seeded with the case's seed, and
+      `reset(seed)` or `reset()` is called if there is one.
+    - A vla-eval server gets a new connection, and `episode_start` with `{"task": {"seed": seed}}`.
+    - An openpi server gets a new connection. Its protocol has no reset and no seed.
+
+    An in-process policy may also have `discard()`, called when a monitor drops queued actions, and
+    `close()`.
+
+    A server's connection is direct, with no proxy and no redirect, and answers its pings however
+    long a step takes. An answer may be up to 64 MiB. A server that cannot be reached at first stops
+    the run. Later, a slow, dead or erroring one makes the case an error, and the next case connects
+    afresh. So does a `python=` or `batch=` process that dies.
+
+    Args:
+        spec: A spec, a function of one observation, or a class or function that makes one.
+    """
     if not isinstance(spec, str):
         declared = PolicySpec(getattr(spec, "__name__", type(spec).__name__))
         return CheckedPolicy(declared, InProcess(declared, spec))

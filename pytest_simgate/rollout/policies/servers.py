@@ -93,6 +93,8 @@ class _Client:
 class OpenpiClient(_Client):
     """The protocol has no reset and no seed: the server alone decides whether it repeats."""
 
+    remembers = False
+
     task_key = "prompt"
     array_keys = (b"__ndarray__", b"data", b"dtype", b"shape")
 

@@ -10,6 +10,7 @@ from pytest_simgate.rollout.monitor.faults import CommandSpike, StateBias
 from pytest_simgate.rollout.monitor.run import run_monitored
 from pytest_simgate.rollout.monitor.supervision import Phase, Recovery, Supervision
 from pytest_simgate.rollout.observation import Observation
+from pytest_simgate.rollout.policies.load import load_policy
 
 SPIKE = CommandSpike(tick=7, size_rad=0.9)
 step_rad = st.one_of(*[st.floats(-0.25, 0.3)] * 5, st.floats(-2, 2), st.floats())
@@ -138,6 +139,22 @@ def test_replay_pairs_a_policy_that_samples(run, mode, fault):
     assert not audit.pairing_faults(shadow, run(mode, policy=live, fault=fault, shadow=shadow))
     assert asked[:1] == ([fault.tick + 12] if fault and mode == "recover" else [])
     assert "from tick 0" in audit.pairing_faults(shadow, run(mode, fault=fault))["proposals"]
+
+
+def test_a_policy_with_memory_goes_live_knowing_the_replayed_prefix(run):
+    class Counting:
+        def reset(self):
+            self.answers = 0
+
+        def __call__(self, observation):
+            self.answers += 1
+            return np.full((3, 2), 0.01 * self.answers)
+
+    policy = load_policy(Counting)
+    live, shadow = (run(mode, policy=policy, fault=SPIKE) for mode in ("recover", "shadow"))
+    followed = run("recover", policy=policy, fault=SPIKE, shadow=shadow)
+    assert np.array_equal(followed["actions"], live["actions"])
+    assert not load_policy(sampling_policy).remembers
 
 
 def test_a_pair_fails_with_its_reason(run, arm):
