@@ -26,6 +26,6 @@ jobs:
       - uses: ./
         with:
           suite: suites/renderer_gate
-          install: make setup
+          install: make setup-twin
           python: .venv/bin/python
           setup: false # make has run it
