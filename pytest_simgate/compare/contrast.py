@@ -113,6 +113,19 @@ def ranking(samples: Samples, *, lower_is_better: bool, confidence: float) -> Ra
 
 
 def _difference(samples: Samples, one: int, other: int, confidence: float) -> Interval:
+    """Shown as other tools would. A gate must also allow for luck that tasks share by seed."""
+    plain = _of_independent_tasks(samples, one, other, confidence)
+    seeds = [task.seeds for task in samples.tasks if task.seeds is not None]
+    if len(seeds) < 2 or samples.clusters is not None:
+        return plain
+    sides = (_by_task(samples, side) for side in (one, other))
+    wide = over_tasks(
+        *sides, confidence=confidence, bounds=None, are_successes=samples.successes, seeds=seeds
+    )
+    return replace(plain, guard=(min(plain.low, wide.low), max(plain.high, wide.high)))
+
+
+def _of_independent_tasks(samples: Samples, one: int, other: int, confidence: float) -> Interval:
     values, base = samples.pooled(one), samples.pooled(other)
     are_bools = values.dtype == bool
     is_plain = (

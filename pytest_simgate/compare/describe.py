@@ -1,5 +1,6 @@
 """A comparison in words, and as JSON."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -113,6 +114,11 @@ def decision(result: Contrast) -> str:
         return f"FAILED: the candidate is worse by more than the margin of {margin}."
     if result.is_at_floor:
         return f"INCONCLUSIVE: the baseline has at most {margin} to lose, so anything would pass."
+    if judge(gate.kind, (gate.bound,), replace(result.difference, guard=None)) == "holds":
+        return (
+            f"INCONCLUSIVE: the candidate may be worse by more than {margin}, since the same seeds "
+            "go wrong on several tasks and so count for less. Run more seeds."
+        )
     needed = seeds_to_settle(result.difference, gate.bound)
     advice = (
         f" About {needed:,} episodes a side would settle it." if is_worth_advising(needed) else ""

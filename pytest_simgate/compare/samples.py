@@ -31,6 +31,7 @@ class TaskSample:
     name: str  # empty where the files have no tasks
     values: list[NDArray]  # for each policy; if paired, aligned and in ascending order of key
     clusters: NDArray | None = None  # of the pairs, numbered across all tasks
+    seeds: NDArray | None = None  # the pairs' keys, equal wherever tasks share one
 
 
 @dataclass(frozen=True)
@@ -90,11 +91,12 @@ def read_samples(paths: Sequence[Path], options: Options) -> Samples:
         means, rows = (
             [each[own] for each, own in zip(lists, kept, strict=True)] for lists in (means, rows)
         )
-    clusters = None
-    if options.cluster_by:
-        across_tasks = [np.zeros_like(starts[0])]
-        (labels,) = numbered(sheets[:1], [options.cluster_by], across_tasks, "Fill it in")
-        clusters = labels[rows[0]]
+
+    def across_tasks(columns: Sequence[str]) -> NDArray:
+        return numbered(sheets[:1], [columns], [np.zeros_like(starts[0])], "Fill it in")[0][rows[0]]
+
+    clusters = across_tasks(options.cluster_by) if options.cluster_by else None
+    seeds = across_tasks(pairs.columns) if pairs and pairs.columns and tasks.names[1:] else None
     notes = [
         left_out,
         outcomes.note,
@@ -103,7 +105,7 @@ def read_samples(paths: Sequence[Path], options: Options) -> Samples:
     ]
     return Samples(
         policies,
-        _by_task(tasks, rows, means, clusters),
+        _by_task(tasks, rows, means, clusters, seeds),
         pairs.by if pairs else None,
         successes,
         outcomes.unit,
@@ -152,7 +154,11 @@ def _distinct_starts(
 
 
 def _by_task(
-    tasks: Tasks, rows: list[NDArray], values: list[NDArray], clusters: NDArray | None
+    tasks: Tasks,
+    rows: list[NDArray],
+    values: list[NDArray],
+    clusters: NDArray | None,
+    seeds: NDArray | None,
 ) -> list[TaskSample]:
     sizes = [np.bincount(task[own]) for task, own in zip(tasks.numbers, rows, strict=True)]
     # Where each task was run once, the tasks are the episodes.
@@ -160,10 +166,13 @@ def _by_task(
         return [TaskSample("", values, clusters)]
     cuts = [np.cumsum(each)[:-1] for each in sizes]
     parts = zip(*map(np.split, values, cuts), strict=True)
-    labels = [None] * len(tasks.names) if clusters is None else np.split(clusters, cuts[0])
+    labels = (
+        [None] * len(tasks.names) if each is None else np.split(each, cuts[0])
+        for each in (clusters, seeds)
+    )
     return [
-        TaskSample(name, list(part), label)
-        for name, part, label in zip(tasks.names, parts, labels, strict=True)
+        TaskSample(name, list(part), *own)
+        for name, part, *own in zip(tasks.names, parts, *labels, strict=True)
     ]
 
 

@@ -260,3 +260,16 @@ class TestByTask:
         (path := tmp_path / "runs.csv").write_text("\n".join(["step,episode,success", *rows]))
         assert main(["compare", str(path), str(path), "--margin=0.3"]) == 2
         assert "--where step=1000" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(("stride", "status"), [(0, 1), (1, 0)])
+def test_a_seed_that_is_unlucky_on_every_task_counts_once(printed, stride, status):
+    rows = [
+        f"t{task},{seed},1,{int(seed != stride * task)}" for task in range(10) for seed in range(20)
+    ]
+    old, new = (
+        "\n".join(["task,seed,success,other", *rows]),
+        "\n".join(["task,seed,other,success", *rows]),
+    )
+    exit_status, text = printed(old, new, options="--margin 0.1")
+    assert (exit_status, "count for less" in text) == (status, bool(status))
