@@ -128,3 +128,15 @@ def test_a_released_registration_is_accepted_until_its_suite_drifts(tmp_path, no
     source.write_text(source.read_text().replace("MARGIN = 0.3", "MARGIN = 0.5"))
     drifted = run_suite()
     assert (drifted.returncode, "+ MARGIN = 0.5" in drifted.stderr) == (4, True)
+
+
+def test_its_tutorial_reaches_a_verdict(pytestconfig, tmp_path):
+    pytest.importorskip("mani_skill")
+    shutil.copytree(RELEASED / "tutorial", tmp_path, dirs_exist_ok=True)
+    (tmp_path / "fixtures").symlink_to(pytestconfig.rootpath / "fixtures")
+    shutil.copy(pytestconfig.rootpath / "conftest.py", tmp_path)
+    policy = "--simgate-policy=mine=my_policy:load?units=degrees&image_size=112x112"
+    command = [sys.executable, "-m", "pytest", "top_camera.py", policy, "--simgate-dir=run"]
+    subprocess.run(command, cwd=tmp_path, check=True)
+    summary = json.loads((tmp_path / "run/summary.json").read_text())
+    assert summary["verdicts"] == {"top_camera": "needs-top"}

@@ -1,8 +1,13 @@
 """Name the first commit that turns a gate red.
 
-Each commit runs in a temporary clone. A suite that takes --simgate-baseline compares it with the
-good commit, under that one's gates. The exit status is 0 once a commit is named, 1 if only a range
-can be, and 2 if there is nothing to search.
+Each commit runs in a temporary clone, with your untracked files linked in. A suite that takes
+--simgate-baseline compares it with the good commit, under that one's gates, and reuses its
+episodes. Any other suite runs as each commit has it, and commits that changed it are listed. A
+commit that does not build, or is inconclusive, is skipped. As with `git bisect`, a fault that was
+mended and came back may be named at either place. Every run and log is under reports/.
+
+The exit status is 0 once a commit is named, 1 if only a range can be, and 2 if there is nothing to
+search.
 """
 
 from __future__ import annotations

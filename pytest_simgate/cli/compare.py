@@ -25,7 +25,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="the baseline's and the candidate's, one file that has both, or more to rank",
     )
     add("--margin", type=float, metavar="M", help="pass only if shown no worse than by M")
-    add("--task-margin", type=float, metavar="M", help="the same on any one task (default: 0.4)")
+    add(
+        "--task-margin",
+        type=float,
+        metavar="M",
+        help="the same on any one task (default: 0.4 of success, else 4 margins; inf for none)",
+    )
     add("--lower-is-better", action="store_true", help="for metrics such as time or error")
     add("--confidence", type=float, default=0.95, help="default: 0.95")
     add("--json", action="store_true", help="print the result as JSON")
@@ -37,7 +42,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("which policies").add_argument
     add_list("--arms", "BASELINE,CANDIDATE", "columns, files or values of the arm column")
     add("--baseline", metavar="NAME", help="with --candidate, in place of --arms")
-    add("--candidate", metavar="NAME")
+    add("--candidate", metavar="NAME", help="with --baseline")
     add("--arm-column", metavar="COL", help="default: arm, policy, model or the like")
     add(
         "--where",
@@ -58,7 +63,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_list("--task-column", "COL,COL", "or none (default: task, suite and the like)")
     add_list("--start-column", "COL,COL", "or none (default: init_id or the like, else the seed)")
     add_list("--pair-by", "COL,COL", "or position, or none (default: the seed)")
-    add_list("--cluster-by", "COL,COL", "resample whole groups, such as tasks")
+    add_list("--cluster-by", "COL,COL", "resample ten or more whole groups, such as tasks")
 
 
 def run(arguments: argparse.Namespace) -> int:

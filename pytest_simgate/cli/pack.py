@@ -1,4 +1,9 @@
-"""Verify a run and pack it into one archive, with its SHA-256 beside it."""
+"""Verify a run and pack it into one archive, with its SHA-256 beside it.
+
+verify, report and compare take the archive in place of the folder, and check it against the .sha256
+file if that lies beside it. One is refused before anything is written if it has a link or a path
+that leads outside its folder, or would unpack to more than 4 GiB or 1,000,000 files.
+"""
 
 import argparse
 from pathlib import Path

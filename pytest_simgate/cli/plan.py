@@ -1,7 +1,14 @@
 """Show what a suite would cost and could detect, or how many paired seeds a question needs.
 
-With a SUITE, runs a short pilot on burned seeds. Without, give --margin with --baseline-rate for
-successes, or with --sd for a number.
+With a SUITE, it runs a pilot on burned seeds, or else on the seeds after its last, and keeps
+nothing. Every stage runs, whatever its gates and conditions say, and experiments with `fixed_seeds`
+run in full. It warns of a floor or ceiling where nine in ten of a baseline's episodes sit at one
+extreme, and of a weak control that has fewer seeds than a treatment. Give other pytest options in
+PYTEST_ADDOPTS.
+
+Without a suite, give --margin with --baseline-rate for successes, or with --sd for a number. The
+answer comes from the exact power of the interval that the gate would use. Without --discordance the
+arms are taken as independent, which overstates the need wherever pairing helps.
 """
 
 from __future__ import annotations
@@ -22,14 +29,14 @@ if TYPE_CHECKING:
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("suite", type=Path, nargs="?", metavar="SUITE")
+    parser.add_argument("suite", type=Path, nargs="?", metavar="SUITE", help="its file or folder")
     parser.add_argument("--power", type=float, default=0.9, help="default: 0.9")
     add = parser.add_argument_group("with a suite").add_argument
     add("--pilot-seeds", type=int, default=10, metavar="N", help="0 runs nothing (default: 10)")
     add("-n", "--workers", type=int, default=1, metavar="N", help="for the pilot and the forecast")
     add = parser.add_argument_group("without a suite").add_argument
     add("--margin", type=float, metavar="M", help="the loss to rule out; 0 to show a gain")
-    add("--baseline-rate", type=float, metavar="P")
+    add("--baseline-rate", type=float, metavar="P", help="its chance of success")
     add("--candidate-rate", type=float, metavar="P", help="default: the baseline's")
     add("--discordance", type=float, metavar="P", help="share of seeds on which the arms differ")
     add("--sd", type=float, help="of the paired difference of a number")

@@ -1,7 +1,8 @@
 """Render a recorded case as a video, beside the case that it was compared with.
 
-This imports the `film` function or the suite that the run names, so replay only runs that you
-trust.
+If the run had no `film`, it takes one that the suite now declares, or else the episode's task with
+no feeds. A task that cannot be drawn gets a plot of its states. A renderer gate's sides are drawn
+by the commits that it tested. This imports the suite, so replay only runs that you trust.
 """
 
 from __future__ import annotations

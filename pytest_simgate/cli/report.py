@@ -1,6 +1,8 @@
 """Rebuild a run's reports from its folder or archive alone.
 
-Runs no code that the run names, and refuses a run whose evidence has changed since it ended.
+It runs no code that the run names, and so renders no video. It refuses a run whose evidence has
+changed since it ended. Afterwards it seals the run again and prints the new seal, which covers the
+reports. A killed run gets a report marked partial, and no seal.
 """
 
 from __future__ import annotations

@@ -1,7 +1,17 @@
 """Check that a run is whole and that its estimates follow from its records.
 
-Needs no simulator, and runs nothing from the run. The exit status says whether the evidence is
-intact, not whether the gates passed.
+It needs no simulator, and never runs or unpickles anything from the run. The exit status is 0 if
+the evidence is intact, even where gates failed, 1 with every cause if it is not, and 2 for another
+format. It lists amendments, and each errored or missing episode.
+
+It holds the files against MANIFEST.sha256 and seal.json, each trace against its hash, the records
+against the design, and the summary against itself. It computes every cell, estimate and check
+again, at every look.
+
+--rerun compares traces and metrics bit for bit. A metric that differs again on a second rerun, as a
+wall time does, is skipped and named, unless a gate judged it and `timings` does not list it. A
+mismatch is shown with any difference in code, versions or hardware. The run's --simgate-policy and
+--simgate-reference are not reused, since they name code and files: give them in PYTEST_ADDOPTS.
 """
 
 from __future__ import annotations

@@ -11,7 +11,7 @@ from pytest_simgate.errors import DesignError, unknown
 ONLY_LEVEL = "default"  # the arm or tier of an experiment that declares none
 DECLARED_FILM = "(the suite's)"  # a callable, which only the suite can give again
 FINAL_STAGE = "main"  # holds `Experiment.gate`s, and every case when no stage is declared
-# The edition of the statistics. A stored run is checked by its own: see docs/run-folder.md.
+# The edition of the statistics. A stored run is checked by its own, which is 1 in release 0.1.0.
 METHODS = 2
 
 
@@ -34,7 +34,7 @@ class Case(NamedTuple):
 
 
 class Verdict(NamedTuple):
-    """A finding: a short name for programs and a plain sentence for people."""
+    """A finding: a name for programs, and a sentence for people that opens with the answer."""
 
     name: str
     sentence: str = ""
@@ -42,13 +42,38 @@ class Verdict(NamedTuple):
 
 @dataclass(frozen=True)
 class Sequential:
-    """Look at the gates after fixed prefixes of the seeds, and stop once they are decided."""
+    """Try the gates after each batch of seeds, and stop when more seeds could change none.
+
+    The seeds are taken in a fixed shuffled order, so the decision never depends on `-n` or timing.
+    Intervals are widened to hold at every look at once, and p-values are not adjusted. Cases after
+    the stop are skipped as "not needed". The experiment is one stage: put other stages in other
+    experiments, and order them with `after`.
+
+    - A check on a number passes early only if its metric has `bounds`. Without them it may fail
+      early, but holds only at the cap. So does one on clusters or an AUROC.
+    - An exact check, and a gate that reads `.values` or `metrics(...)`, gets every seed unless it
+      fails first.
+    - A margin on a difference or ratio fails its gate once a change for the worse is shown and the
+      margin is out of reach. The check itself stays inconclusive, since the change may be smaller
+      than the margin.
+    - Any other check that is undecided at the cap, or has no real prospect by then, is
+      inconclusive.
+
+    Args:
+        look_every, first_look: The seeds between looks, and before the first.
+        stop_at_first_failure: Stop as soon as one gate fails.
+        by_cell: Each cell stops once no undecided check needs it, or a gate leaves its arm out of
+            `results.keep_running`. A comparison uses the seeds that both sides have. Each tier
+            starts at another place in the seeds, so tiers do not pair with each other.
+        horizon: A decision is likely within this many seeds, so a far larger cap should cost
+            little.
+    """
 
     look_every: int = 10
     first_look: int = 20
     stop_at_first_failure: bool = False
-    by_cell: bool = False  # each cell stops once no gate needs it, and each tier has its own order
-    horizon: int | None = None  # the seeds by which a decision is likely, if far short of the cap
+    by_cell: bool = False
+    horizon: int | None = None
 
     def __post_init__(self) -> None:
         if min(self.look_every, self.first_look, 1 if self.horizon is None else self.horizon) < 1:

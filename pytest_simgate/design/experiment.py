@@ -80,7 +80,44 @@ class Stage:
 
 
 class Experiment:
-    """The same seeds under several arms and tiers. docs/experiments.md explains each argument."""
+    """The same seeds under several arms and tiers, in at most 1,000,000 cases.
+
+    Its decorators stack, so one function can serve several experiments: read `case.experiment` or
+    `results.experiment`. Gates can be parametrized.
+
+    Args:
+        name, seeds: Experiments are never pooled. For a mean over tasks, make the tasks tiers.
+        arms, tiers: What is compared, and the conditions it is compared under.
+        after: Stages or experiments whose gates must pass first. `results.of(other)` reads them.
+        reads: Experiments that must end first, whatever their gates say.
+        follows: With `{"recover": "shadow"}`, each `recover` case waits for the `shadow` case at
+            its seed and tier, on whichever worker, and reads it as the fixture `leader`. If the
+            leader errors, so does the follower.
+        sequential: A rule for stopping early. The seeds are then a cap.
+        burned_seeds: Seeds used during development. Evaluating on one is refused.
+        fixed_seeds: `--simgate-seeds` leaves the seeds alone, as when they index poses.
+        budget_episodes: The design is refused, before it starts, if it has more cases.
+        timeout_s: Wall time after which a case's process is ended as hung. Gates get at least 1800.
+            None is no limit.
+        question, limits, notices: For the reports: what is asked, what a verdict cannot say, and
+            what a reader must know first.
+        stand_in: A notice shown unless `--simgate-reference` is given.
+        policies: Names that `--simgate-policy` may replace. The fixture `user_policy` gives the
+            replacement.
+        film: For videos: `task.film`, or another `film(case, trace)` or its `"module:name"`. It
+            yields up to 2,000 uint8 frames of height × width × 3, equally spaced over the episode.
+            They play at 10 a second, or at `film.fps`.
+        baseline_arms: The arms that the base commit alone decides, under `--simgate-baseline`. The
+            fixture `simgate_comparison` then gives both trees, for `TreeSimulator`.
+        starts_differ: True if arms or tiers are meant to start from different states. Otherwise
+            comparing two cells whose first states differ on any seed leaves the gate incomplete.
+        timings: Metrics that are wall times, and so need not repeat when a case runs again.
+        bounds: `{"progress_cm": (0, 20)}`: the lowest and highest that a metric can be. Its
+            intervals then allow for rare outcomes, and a value outside is an error.
+        titles: `{"W4": "realistic arm"}`: what the reports call an arm or tier.
+        decides: `("It may merge", "It may not merge")`: the banner of a green run, and of a red
+            one.
+    """
 
     def __init__(
         self,
@@ -163,7 +200,11 @@ class Experiment:
         return self.final_stage.gate(function)
 
     def verdict(self, function: TestFunction) -> TestFunction:
-        """Run this test last. It returns a name, a `Verdict`, or None to make no claim."""
+        """Run this test last. It returns a name, a `Verdict`, or None to make no claim.
+
+        No verdict is issued in an exploratory run, or when a case errored, a gate was left out,
+        none of the experiment's episodes ran or the function reads a stage that did not run.
+        """
         return self.final_stage._assign("verdict", function)
 
     def stage(
@@ -176,7 +217,21 @@ class Experiment:
         after: "Sequence[Stage | Experiment | str]" = (),
         when: Callable[[Any], object] | None = None,
     ) -> Stage:
-        """Declare the cases of `arms` × `tiers` as a stage. With `arms=[]` it has only gates."""
+        """Declare a group of cases that can wait on earlier gates.
+
+        A cell that no stage holds is not run. A stage's gate reads only its own stage and those
+        before it, and `Experiment.gate` runs after them all.
+
+        Args:
+            name: Its name within the experiment.
+            arms, tiers: The cells that it holds, by default all. With `arms=[]` it has only gates.
+            first_seeds: How many of the seeds it takes, by default all.
+            after: If a gate of these does not pass, this stage is stopped and its gates are
+                incomplete.
+            when: `when(results)`. If it is false, the stage and its gates are skipped, which is not
+                a failure. If it is inconclusive or None, the stage is stopped. So return a check
+                itself, since its `holds` is simply false when inconclusive.
+        """
         if self.sequential:
             raise DesignError(
                 f"{self.name} is sequential, so it is one stage: "

@@ -1,4 +1,27 @@
-"""Scores a frame by how far it lies from real footage. Honesty is the AUROC of these scores."""
+"""Scores a frame by how far it lies from real footage. Fakeness is the AUROC of these scores.
+
+A frame is cut to its middle square at 224 px. Its feature is a frozen encoder's mean-pooled output,
+normalised, and its score is the mean cosine distance to its 5 nearest reference frames. Intervals
+resample whole episodes.
+
+Footage is split by episode, in order. The first 40% are the reference (150 frames at 30–70% of an
+episode, and 40 at reset), the next 12% calibration (50), and the rest are held out (100 and 48).
+
+- Calibration against held-out footage should read near 0.5. If its point is above 0.65, the
+  instrument is invalid and the screen stops.
+- An AUROC of 0.995 or more is saturated, and never enters a slope.
+- AUROC cannot measure where W0 reads 0.895 or more, as against footage of another rig, or where W0
+  or calibration reads under 0.35, as when the light changed during filming. Feeds are then ordered
+  by mean distance. Unless W3 is shown to be farther than W0, and W4 nearer, `F-looks` takes the
+  place of `F-live`.
+- With `F-live` comes the payload: the slope of the metric on AUROC, times the span from W0's AUROC
+  in manipulation to its AUROC at reset. W1 stays out of the slope. None is given unless AUROC can
+  measure and reset looks more real than manipulation.
+- A model runs in float32 behind its own image processor, which a folder must hold too
+  (`processor.save_pretrained(folder)`). ResNet, ViT, DINOv2, MAE, CLIP and SigLIP work. The
+  processor of the default, `microsoft/resnet-18`, crops 6% off each side, so that border is not
+  scored.
+"""
 
 import random
 from collections.abc import Callable, Sequence

@@ -24,10 +24,13 @@ FIRST_SEED = 1000  # of the episodes that pose the simulator
 
 @dataclass(frozen=True)
 class StandIn:
-    """Simulated footage that plays the part of real footage until --simgate-reference is given.
+    """Simulated footage that plays the part of real footage until `--simgate-reference` is given.
 
-    `load()` returns an object with `episodes`, each an Episode of the task, and
-    `frame(episode, tick)`. `notice` heads the report, and `caveat` follows any finding on honesty.
+    Args:
+        load: Returns an object with `episodes`, each an Episode of the task, and `frame(episode,
+            tick)`.
+        notice: Heads the report.
+        caveat: Follows any finding on how real the frames look.
     """
 
     load: Callable[[], Any]

@@ -25,7 +25,9 @@ def pytest_addoption(parser: pytest.Parser) -> None:
         "--simgate-require-gates",
         action="store_true",
         default=_by_default(),
-        help="Fail unless every collected experiment is judged whole (default where CI is set).",
+        help="Fail unless every experiment that was collected, or registered with one that was, is "
+        "judged whole. A skipped suite, other seeds or one case then fail too. The default where "
+        "CI is set.",
     )
     add(
         "--simgate-no-require-gates",
@@ -52,14 +54,17 @@ def pytest_addoption(parser: pytest.Parser) -> None:
     add(
         "--simgate-encoder",
         metavar="NAME",
-        help="The encoder that scores honesty: a model's name or folder, or module:callable.",
+        help="The encoder that scores fakeness: a model's name or folder, or module:callable from "
+        "a batch of uint8 frames to a row each.",
     )
     add(
         "--simgate-env",
         metavar="MODULE:ID",
         action="append",
         default=[],
-        help="Run the wrist screen, the renderer gate or the preflight on this task instead.",
+        help="Run the wrist screen, the renderer gate or the preflight on this task instead. The "
+        "first two also need --simgate-policy. ID may name a Task or a Subject in MODULE. The "
+        "preflight takes several.",
     )
     add("--simgate-env-kwargs", metavar="JSON", help="Arguments to build each --simgate-env with.")
     add(
@@ -74,14 +79,15 @@ def pytest_addoption(parser: pytest.Parser) -> None:
         metavar="GATE=TEXT",
         action="append",
         default=[],
-        help="Record why the run may go on past a gate that paused it.",
+        help="Record why the run may go on past one gate that paused it. GATE is as the pause "
+        "prints it; a bare function name serves the first such gate to pause.",
     )
     add(
         "--simgate-policy",
         metavar="NAME=SPEC",
         action="append",
         default=[],
-        help="Put your policy in place of the suite's policy NAME: module:callable or a URL.",
+        help="Your policy in place of the suite's NAME: module:callable, lerobot:PATH or a URL.",
     )
     add(
         "--simgate-reference",

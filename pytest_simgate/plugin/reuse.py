@@ -1,4 +1,21 @@
-"""Which stored episodes may stand in for running them: only those that can be shown fresh."""
+"""Which stored episodes may stand in for running them: only those that can be shown fresh.
+
+- A resume is refused, with the difference, if the design, code, `--simgate-*` options, main
+  libraries, CPU or graphics driver changed. Code is every file in each top-level project folder
+  that collection imported from, and in the package of an in-process policy.
+- Every episode runs again after a change to a file that collection or any episode opened, an option
+  that a `conftest.py` adds, an installed package, or a project file of a kind that native code
+  opens (safetensors, ONNX, HDF5, MJCF, URDF). So it does once an episode opens a file that none
+  had.
+- One episode runs again if its record or trace was edited or damaged, if its process had called a
+  server, or if its policy is stochastic.
+
+Files and connections are heard through Python. For what that misses, such as environment variables,
+three stored cases of each cell and one more per hundred run again as an audit. It is a sample, so
+it can miss a change that only a few seeds feel. Another trace stops the run and sets every stored
+episode aside. So does another metric once episodes of that cell have been kept; before that, it
+makes the rest run again. Metrics in the experiment's `timings` are exempt.
+"""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable

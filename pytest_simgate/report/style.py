@@ -44,7 +44,11 @@ STYLE: dict[Any, Any] = {
 def chart(
     name: str, *, size_in: tuple[float, float] = (7.5, 4.2), **subplots: Any
 ) -> Iterator[Any]:
-    """Yield what `Figure.subplots(**subplots)` returns, then attach the figure as `name`."""
+    """Yield what `Figure.subplots(**subplots)` returns, then attach the figure as `name`.
+
+    Its colours survive colour blindness and both themes. On a phone, one over 4 inches wide scrolls
+    sideways. A verdict's pictures are open on the overview.
+    """
     with matplotlib.rc_context(STYLE):
         figure = Figure(figsize=size_in)  # not pyplot's, which needs a backend and keeps figures
         yield figure.subplots(**subplots)

@@ -20,14 +20,26 @@ class Attachment(TypedDict):
 
 @dataclass(frozen=True)
 class Record:
+    """A line of `episodes.jsonl`: one case that ran.
+
+    Attributes:
+        experiment, seed, arm, tier: The case.
+        status, error: `ok`, or `error` with its message. An error has no metrics.
+        metrics, task: What `record` was given, and the name of the episode's task if it had one.
+        trace_sha256, start_sha256: Of the states and actions, and of the state at reset: each
+            array's type, shape and bytes. Null without a trace. They are comparable on one machine
+            type only.
+        duration_s, attachments: Wall time, and files under `attachments/`.
+    """
+
     experiment: str
     seed: int
     arm: str
     tier: str
-    status: str  # "ok" or "error"
+    status: str
     metrics: dict[str, Metric] = field(default_factory=dict)
     trace_sha256: str | None = None
-    start_sha256: str | None = None  # of the state at reset alone
+    start_sha256: str | None = None
     error: str | None = None
     duration_s: float = 0.0
     attachments: list[Attachment] = field(default_factory=list)

@@ -43,7 +43,12 @@ class Recordable(Protocol):
 
 
 class Recorder:
-    """The `record` fixture: `record(success=True)`, and optionally `record.trace(...)`."""
+    """The `record` fixture: `record(success=True)`, and optionally `record.trace(...)`.
+
+    It takes up to 1,000 bools, ints and floats, numpy and torch scalars included. NaN, infinity or
+    a masked value makes the case an error. A record counts only if its case's setup, call and
+    teardown all passed.
+    """
 
     def __init__(self, bounds: Mapping[str, tuple[float, float]] | None = None) -> None:
         self._bounds = bounds or {}
@@ -76,7 +81,10 @@ class Recorder:
             self.metrics[name] = value
 
     def trace(self, states: ArrayLike, actions: ArrayLike, **extra: ArrayLike) -> None:
-        """Keep the episode, a row per tick. The first row of `states` is the state at reset."""
+        """Keep the episode, a row per tick, in up to 256 MiB and with no NaN.
+
+        The first row of `states` is the state at reset.
+        """
         __tracebackhide__ = True
         if self.arrays is not None:
             self._refuse("the trace was recorded twice: a case is one episode")

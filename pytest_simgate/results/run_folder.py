@@ -35,6 +35,21 @@ class RunFolderError(SimgateError):
 
 @dataclass(frozen=True)
 class RunFolder:
+    """All that reports, verification and comparison read. One not of format 1 is refused by name.
+
+    - `summary.json` and `episodes.jsonl`, which gains a line as each case ends.
+    - `earlier-errors.jsonl` and `replaced.jsonl`: the errors that a resume tried again, and the
+      records that it could not show to be fresh.
+    - `journal.jsonl`: for a resume, a hash of each episode, and of each file, option and package
+      that episodes had.
+    - `traces/EXPERIMENT/CASE.npz`: `states`, `actions` and any other arrays, for `numpy.load`
+      without pickle.
+    - `attachments/` and `videos/`.
+    - `report.html`, `allure-results/`, `summary.md` and `junit.xml`.
+    - `MANIFEST.sha256` and `seal.json`: hashes of the rest, for `sha256sum -c` and `simgate
+      verify`.
+    """
+
     path: Path
 
     def check_format(self) -> None:

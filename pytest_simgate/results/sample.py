@@ -22,7 +22,16 @@ __tracebackhide__ = hide_our_frames
 
 @methods_have_no_truth
 class Sample:
-    """`values` and `seeds` are in ascending seed order. Two samples always pair by seed."""
+    """One metric of one cell. Two samples always pair by seed.
+
+    Identical episodes count once. If seeds give the same trace and value, as when a simulator runs
+    out of starts, the sample is thinned evenly to the number of different episodes. So `n` falls, a
+    frequent episode keeps its weight, and a note says so. An exact check gets the note alone. Any
+    `confidence` must be above 0.5.
+
+    Attributes:
+        values, seeds: In ascending seed order.
+    """
 
     def __init__(self, column: Column, evidence: Evidence) -> None:
         self.column = column
@@ -68,6 +77,7 @@ class Sample:
         return Sample(replace(self.column, seed_count=seed_count, is_cut=False), self._evidence)
 
     def mean(self, *, confidence: float = 0.95) -> Estimate:
+        """The mean, which for bools is a rate."""
         return self._estimate("mean", [], self.column.cell, confidence)
 
     def difference(self, other: "Sample", *, confidence: float = 0.95) -> Estimate:

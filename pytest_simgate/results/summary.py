@@ -184,10 +184,34 @@ class Provenance(_OptionalProvenance):
 
 @dataclass(frozen=True)
 class Summary:
+    """`summary.json`. It is written at the start with every gate incomplete, and again at the end.
+
+    An estimate has `label`, `point`, `low`, `high`, `n`, `p_value`, its `method`, its `checks`, the
+    seeds that moved it most, `is_decisive` if a verdict rests on it, and a `recipe` from which it
+    can be computed again. An open end or undefined value is null.
+
+    Attributes:
+        format, exploratory, finished: 1; whether `--simgate-seeds` was given; whether every item
+            ended.
+        verdicts, findings: By experiment, each verdict's name, and its sentence and estimates.
+        problems: Each reason why the run is not green. Empty when the exit status is 0.
+        notices: What was reused, retried, moved or left unjudged.
+        gates: Each has its node `id`, `status`, `message`, `estimates`, `exact_checks` and `notes`.
+            `passed_despite` lists checks that did not hold and that it read, as in `a | b`.
+        stages, cells: Each stage's state, seeds used and looks; each cell's counts and means.
+        designs, registrations: The experiments as run, and the registration with its amendments. A
+            design's `methods` is the edition of the statistics by which `verify` recomputes it.
+        provenance: `commit`, a digest of any uncommitted changes, `versions`, `cpu`, the Vulkan
+            device and driver as `graphics_driver`, `opengl` if MuJoCo drew with it, the options
+            given, and a hash of each source file.
+        rerun, started, duration_s: What the command that reruns a case is made of; when the run
+            began, and its wall time.
+    """
+
     format: int
     exploratory: bool
     verdicts: dict[str, str]
-    problems: list[str]  # each reason why the run is not green
+    problems: list[str]
     gates: list[GateEntry]
     findings: dict[str, FindingEntry]
     stages: list[StageEntry]
@@ -199,4 +223,4 @@ class Summary:
     finished: bool
     started: str
     duration_s: float
-    notices: list[str] = field(default_factory=list)  # of the run itself, as that it was resumed
+    notices: list[str] = field(default_factory=list)

@@ -29,6 +29,7 @@ class ByTier(Mapping[str, Sample]):
         return len(self._samples)
 
     def mean(self, *, confidence: float = 0.95) -> Estimate:
+        """The mean over the tiers."""
         if len(self) == 1:
             return next(iter(self.values())).mean(confidence=confidence)
         return self._estimate("mean_over_tiers", [self], confidence)

@@ -27,13 +27,22 @@ __tracebackhide__ = hide_our_frames
 @methods_have_no_truth
 @dataclass(frozen=True, repr=False)
 class Results:
-    """Only stages that are certain to have ended are visible, so timing cannot change a gate."""
+    """The `results` fixture: what a gate, a stage's condition or a verdict may read.
+
+    Only stages that are certain to have ended are visible, so timing cannot change a gate. An axis
+    with one level may be left out of any call.
+
+    Attributes:
+        experiment, design: The experiment's name, and its seeds, arms, tiers and stages as run.
+        cells: The (arm, tier) pairs of the stage being judged.
+        failing_gates: The function names of the earlier gates that did not pass.
+    """
 
     experiment: str
-    cells: Sequence[tuple[str, str]]  # the (arm, tier) pairs of the stage being judged
+    cells: Sequence[tuple[str, str]]
     evidence: Evidence
     seed_counts: Mapping[str, int]  # by visible stage; 0 where the stage did not run
-    failing_gates: Sequence[str]  # function names of the earlier gates that did not pass
+    failing_gates: Sequence[str]
     reason: str | None = None  # given with --simgate-reason for this gate
     gate_name: str = "GATE"  # as that option takes it
     # The seeds that each cell had when a sequential rule stopped it, by experiment, arm and tier.
@@ -125,6 +134,7 @@ class Results:
         return reduce(and_, (each.at_least(bound) for each in family_of(self.evidence, estimates)))
 
     def all_at_most(self, estimates: Estimates, bound: float) -> Check:
+        """Whether every one is at most `bound`."""
         return reduce(and_, (each.at_most(bound) for each in family_of(self.evidence, estimates)))
 
     def any_above(self, estimates: Estimates, value: float) -> Check:
@@ -132,6 +142,7 @@ class Results:
         return reduce(or_, (each.at_least(value) for each in bonferroni(self.evidence, estimates)))
 
     def any_below(self, estimates: Estimates, value: float) -> Check:
+        """Whether at least one is shown to be under `value`, corrected for asking several."""
         return reduce(or_, (each.at_most(value) for each in bonferroni(self.evidence, estimates)))
 
     def rules_out(self, check: Check) -> bool:
@@ -154,6 +165,7 @@ class Results:
         return self.evidence.table.metrics(Case(self.experiment, seed, arm, tier))
 
     def ran(self, stage: Stage) -> bool:
+        """Whether that stage ran, and was not skipped or stopped."""
         return bool(self.seed_counts.get(stage.key))
 
     def failed(self, gate: Callable[..., Any]) -> bool:
@@ -173,7 +185,7 @@ class Results:
         self.evidence.notes.append(str(fact))
 
     def pause(self, why: str) -> None:
-        """Fail this gate, and so stop later stages, until a person records a reason to go on."""
+        """Fail this gate, and so stop later stages, until `--simgate-reason` says why to go on."""
         __tracebackhide__ = True
         if not self.reason:
             raise AssertionError(

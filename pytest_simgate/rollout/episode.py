@@ -18,12 +18,29 @@ Feed = Callable[[Observation], Observation]
 
 
 class Simulator(Protocol):
-    """What the episode loop drives. docs/tasks.md lists the members that it may have as well."""
+    """What the episode loop drives. Any object with these four methods is one.
+
+    State `joint_limits_rad` (n × 2) in an observation's `facts` if actions are absolute joint
+    targets, or else `action_limits` (m × 2). Without either, a policy's units go unchecked, and
+    only the start of an episode is shown to repeat. It may also have:
+
+    Attributes:
+        success, reward: After each step, for the metrics `success` and `return`.
+        max_ticks: The time limit.
+        control_hz: For the check of a policy's `rate_hz`, and the speed of videos.
+        observe_at: `observe_at(state)` draws any recorded tick without replaying the actions.
+        picture: `picture()` gives videos their frames where there is no camera.
+        stress, applied: For the stress ladder. See `Stress` and `Applied` in
+            `pytest_simgate.sims.stress`.
+        arm, tool_m: For the monitor's workspace rule. See `Arm` in
+            `pytest_simgate.rollout.monitor.kinematics`.
+    """
 
     def reset(self, seed: int) -> None:
         """Start an episode that depends on the seed alone, not on earlier episodes."""
 
-    def observe(self) -> Observation: ...
+    def observe(self) -> Observation:
+        """What the policy may see now."""
 
     def step(self, action: Array) -> bool:
         """Advance one control tick, and say whether the episode is over."""
@@ -75,12 +92,22 @@ Supervisor = Callable[[ActionQueue], Array]
 
 @dataclass(frozen=True)
 class Episode:
-    states: Array  # one more row than actions: the first is the state at reset
+    """What `run_episode` returns.
+
+    Attributes:
+        states: One more row than `actions`. The first is the state at reset.
+        actions: A row for each tick.
+        replan_s: The wall time of each question to the policy: rendering, feeds and inference.
+        chunks: The policy's answers, by tick.
+        metrics, task: What a Task measured, and its name.
+    """
+
+    states: Array
     actions: Array
-    replan_s: Sequence[float]  # wall time of each replan: rendering, feeds and inference
-    chunks: Mapping[int, Array] = field(default_factory=dict)  # the policy's answers, by tick
-    metrics: Mapping[str, Any] = field(default_factory=dict)  # what a Task measured
-    task: str = ""  # the Task's name
+    replan_s: Sequence[float]
+    chunks: Mapping[int, Array] = field(default_factory=dict)
+    metrics: Mapping[str, Any] = field(default_factory=dict)
+    task: str = ""
 
     @property
     def trace(self) -> dict[str, Array]:
@@ -99,8 +126,14 @@ def run_episode(
 ) -> Episode:
     """Run one episode, asking the policy again whenever its last chunk is used up.
 
-    `simulator` may be a Task, which brings its own `max_ticks` and fills the episode's `metrics`.
-    `policy` may be a spec, which is loaded once per process.
+    Args:
+        simulator: A Simulator, or a Task, which fills the episode's `metrics`.
+        policy: A function of one observation, or a spec, which is loaded once per process.
+        seed: Given to `reset` of the simulator, and of the policy, feeds and supervisor that have
+            one.
+        max_ticks: In place of the simulator's own time limit.
+        feeds: Functions from one Observation to another, applied in turn on the way to the policy.
+        supervisor: Stands between the policy and the simulator, as a `Supervision` does.
     """
     if isinstance(policy, str):
         from pytest_simgate.rollout.policies.load import shared_policy

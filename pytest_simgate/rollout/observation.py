@@ -88,14 +88,32 @@ class Source(Protocol):
 class Observation:
     """One tick of an episode, as a policy or a feed gets it.
 
-    `raw` is the environment's own observation, as its `reset` or `step` returned it, with any
-    frame or joint angle that a feed changed put in its place.
+    A camera is one frame of height × width × 3 or 3 × height × width, in bytes or floats. A grey
+    frame or a stack of frames is none, so make those inside the policy and not in a wrapper. A
+    frame is drawn only when it is read, and one that is kept still shows its own tick later.
+
+    A policy from a spec also gets `state`, the joint angles in its declared units or else the
+    task's other numbers, and `seed`, for this answer's noise, which follows from the episode's
+    seed.
+
+    Args:
+        joints_rad: The joint angles, for a ManiSkill task with cameras. For any other Gymnasium
+            task, every number that is not a picture.
+        images: Each colour frame, upright, as height × width × 3. ManiSkill's and robosuite's
+            cameras keep their names. Any other goes by its key, such as `pixels/top`.
+        arm_masks: For each camera, true on the robot.
+        facts: Ground truth, for scripted policies: the numbers in `info`, and the limits.
+        task: The environment's `instruction`, if it has one.
+        source: What gives `raw` when it is read. A Simulator of your own leaves it out.
+        raw: What the environment's `reset` or `step` returned, with the same nesting, types and
+            batch axis. A frame or joint angle that a feed changed is changed here too. Depth, point
+            clouds, segmentation and features never are. Reading it reads every camera in it.
     """
 
     joints_rad: Array
-    images: Mapping[str, Array]  # RGB, height × width × 3
-    arm_masks: Mapping[str, Array]  # bool, true on the robot
-    facts: Mapping[str, Any]  # ground truth, for scripted policies
+    images: Mapping[str, Array]
+    arm_masks: Mapping[str, Array]
+    facts: Mapping[str, Any]
     task: str
     source: Source | None
 

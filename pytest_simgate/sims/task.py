@@ -25,19 +25,28 @@ from pytest_simgate.sims.success import as_success
 class Task:
     """An environment whose episodes depend on the seed alone, and how each is scored.
 
-    Nothing is built until the first episode. A Task is a Simulator, so `run_episode` takes it.
+    Nothing is built until the first episode. A Task is a Simulator, so `run_episode` takes it. An
+    episode records `success`, `return` and `ticks`. It ends when the environment terminates or
+    truncates it, and is a success if `success` held after any step.
 
     Args:
-        env: `MODULE:ID`, `robosuite:TASK`, `module:callable` or a callable. It gives a Gymnasium
-            environment, a robosuite environment or a Simulator.
-        env_kwargs: Keywords to build it with.
-        name: Its name in the records. The default is the id, or the callable's name.
-        max_ticks: Ends an episode before the environment's own time limit does.
-        success: `success(simulator)`, asked after each step, in place of `info["success"]`.
-        metrics: `metrics(episode, simulator)` gives more to record, once the episode is over.
-        start: `start(env, seed)`, in place of `env.reset(seed=seed)`.
-        adapt: `adapt(task, needs)` gives the task at the `rate_hz` and `frame_px` that its
-            policies were trained on, usually as `task.apart(...)`.
+        env: `MODULE:ID`, where importing `MODULE` registers `ID` with Gymnasium; `robosuite:Lift`;
+            or a function, or its `module:name`. The function returns a Gymnasium environment with
+            any wrappers, a robosuite environment or a Simulator.
+        env_kwargs: Keywords to build it with. Turn on the cameras that the policy reads.
+        name: Its name in the records. The default is the id, or the function's name.
+        max_ticks: Ends an episode before the environment's own time limit, or where it has none.
+        success: `success(simulator)`, asked after each step. `simulator` has `.env`, and the last
+            step's `.reward`, `.terminated`, `.truncated` (also at `max_ticks`) and `.info`.
+            Anything but one true or false, 1 or 0 is an error. The default is `success` or
+            `is_success` in `info`, or robosuite's own check.
+        metrics: `metrics(episode, simulator)` gives a dict of further numbers, once the episode is
+            over.
+        start: `start(env, seed)`, in place of `env.reset(seed=seed)`. It returns `(observation,
+            info)`.
+        adapt: `adapt(task, needs)` gives the task at the `needs.rate_hz` and `needs.frame_px` that
+            its policies were trained on, as in `task.apart(control_freq=needs.rate_hz)`. Either is
+            None where no policy says.
 
     Raises:
         SetupError: At the first episode, if a seed does not repeat or seeds do not differ.

@@ -24,7 +24,15 @@ class Inconclusive(Exception):
 
 @dataclass(eq=False, repr=False)
 class Check:
-    """A claim that holds, fails or is inconclusive. `a | b` and `a & b` combine two."""
+    """A claim that holds, fails or is inconclusive. `a | b` and `a & b` combine two.
+
+    Taking the truth value of an inconclusive check ends the gate as inconclusive, so neither
+    `assert check` nor `assert not check` can pass on it. Nor can a gate that leaves unread a check
+    that does not hold.
+
+    Attributes:
+        holds, fails: To branch on. Both are false if it is inconclusive.
+    """
 
     claim: str
     outcome: Outcome
@@ -104,7 +112,12 @@ def judge(kind: str, bounds: tuple[float, ...], interval: Interval) -> Outcome:
 @methods_have_no_truth
 @dataclass(frozen=True, eq=False, repr=False)
 class Estimate(Interval):
-    """A point with its interval. Compare it only through its checks."""
+    """A point with its interval. Compare it only through its checks: `estimate > 0.5` is an error.
+
+    Attributes:
+        point, low, high: The estimate and the ends of its interval.
+        n, p_value: The episodes or pairs behind it, and for a comparison its p-value.
+    """
 
     label: str = ""
     confidence: float = 0.95
@@ -112,18 +125,21 @@ class Estimate(Interval):
     waives_checks: bool = False
 
     def at_least(self, bound: float) -> Check:
+        """Holds if the interval lies at or above `bound`, and fails if it lies below."""
         return self._check("at_least", bound)
 
     def at_most(self, bound: float) -> Check:
+        """Holds if the interval lies at or below `bound`, and fails if it lies above."""
         return self._check("at_most", bound)
 
     def within(self, low: float, high: float) -> Check:
+        """Holds if the interval lies inside, and fails if it lies outside."""
         if low > high:
             raise DesignError(f"within({low}, {high}) is empty: give the lower bound first")
         return self._check("within", low, high)
 
     def excludes(self, value: float) -> Check:
-        """An interval that contains `value` is inconclusive: it does not show equality."""
+        """Holds if the interval does not contain `value`, and fails only if it is exactly that."""
         return self._check("excludes", value)
 
     def _check(self, kind: str, *given: float) -> Check:

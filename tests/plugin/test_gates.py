@@ -218,9 +218,3 @@ def test_a_run_without_experiments_is_left_alone(pytester):
     )
     assert pytester.runpytest_subprocess().ret == 0
     assert not (pytester.path / "reports").exists()
-
-
-def test_the_manual_s_examples_run(run, pytestconfig):
-    page = (pytestconfig.rootpath / "docs" / "experiments.md").read_text()
-    done = run("\n".join(part.partition("```")[0] for part in page.split("```python")[1:]))
-    assert (done.exit, done.summary["verdicts"]) == (0, {"grip": "no-worse"})

@@ -1,4 +1,4 @@
-"""Measures how often each interval misses, and rewrites the tables of docs/statistics.md.
+"""Measures how often each interval misses, and rewrites the tables of calibration.md.
 
     python -m tests.stats.calibration [rates_table ...]
 
@@ -27,7 +27,7 @@ from tests.stats.simulated_runs import (
     share,
 )
 
-PAGE = Path(__file__).parents[2] / "docs" / "statistics.md"
+PAGE = Path(__file__).with_suffix(".md")
 SIZES = (10, 20, 50, 100, 500)
 REPLICATES = 2000
 RANK_REPLICATES = 1000

@@ -1,4 +1,4 @@
-"""A quick pass over the measurements that docs/statistics.md publishes."""
+"""A quick pass over the measurements that calibration.md publishes."""
 
 import numpy as np
 import pytest

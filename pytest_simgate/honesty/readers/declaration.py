@@ -18,7 +18,23 @@ class FootageError(SetupError):
 
 
 class Declaration(msgspec.Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True):
-    """docs/your-footage.md explains each key."""
+    """`simgate.json`, in the footage's folder, says what a dataset does not. Every key is optional.
+
+    A simulated joint's angle is `to_radians(scale × recorded) + offset`. Joints go by the dataset's
+    names, with or without `.pos`, or else by `joint_0`, `joint_1` and so on.
+
+    Attributes:
+        units: Of the states and actions, as in a policy spec. Leave it out to go on without the
+            states.
+        joints: The recorded joint for each simulated one, in the simulator's order. Needed where
+            the state holds more, such as a second arm, or has another order.
+        scales: A factor by joint. −1 flips its sign. For servo counts, use `radians` with the
+            radians per count.
+        offsets_rad: An angle by joint, for a zero that differs from the simulator's.
+        cameras: `wrist`, or the task's name for that camera, then yours. `observation.images.` may
+            be left out.
+        skip_episodes: By index in a LeRobot dataset, and by name in a folder of clips.
+    """
 
     units: str | None = None
     joints: list[str] = []

@@ -19,9 +19,18 @@ def write_replays(
     render: Callable[[Array], Mapping[str, Array]],
     joint_limits_rad: Array,
 ) -> None:
-    """Write a LeRobot v3.0 dataset of `render(joints_rad)` with the recorded states and actions.
+    """Write a LeRobot v3.0 dataset (H.264) of simulated frames, to fine-tune a policy on.
 
-    Leave the held-out episodes out of `episodes`: honesty is measured on them.
+    It has the recorded states and actions, and needs their `units` in `simgate.json`. Open it with
+    `LeRobotDataset("lab/name", root=folder)`.
+
+    Args:
+        footage: From `open_footage`.
+        episodes: Leave out the held-out ones, the last 48%: fakeness is measured on them.
+        folder: A new folder.
+        render: `render(joints_rad)` gives a frame for each camera. Footage records no object poses,
+            so place objects here if you know where they were.
+        joint_limits_rad: The simulator's, n × 2.
     """
     if folder.exists() and any(folder.iterdir()):
         raise FootageError(f"{folder} is not empty; name a new folder for the replays")

@@ -25,9 +25,13 @@ WORKSPACE_MARGIN_M = 0.05
 def calibrate_limits(
     tasks: Task | Sequence[Task], policy: Policy | str, seeds: Sequence[int]
 ) -> Limits:
-    """The action's own bounds, and a margin outside the steps and the tool's path on these seeds.
+    """Limits for a monitor, which `.save(path)` keeps. They belong to this policy.
 
-    Several tasks take the seeds in turn. `Limits.save(path)` keeps the result.
+    They are the action's own bounds, 1.5 × each joint's largest step, and the tool's envelope plus
+    5 cm.
+
+    Args:
+        tasks, policy, seeds: The normal episodes. Several tasks take the seeds in turn.
     """
     tasks = [tasks] if isinstance(tasks, Task) else tasks
     bounds, episodes = joint_target_limits(tasks[0], seeds[0]), []

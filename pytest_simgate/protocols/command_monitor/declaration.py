@@ -48,7 +48,25 @@ def command_monitor(
 ) -> Bench:
     """Does the monitor catch a planted spike, spare normal episodes, and recover from a bias?
 
-    The task's actions must be absolute joint targets. docs/command-monitor.md explains the rest.
+    The experiments are never pooled. `NAME_command_path` runs first, in all three modes, and its
+    verdict is `mediated`. The others compare `shadow` with `recover` under the bias, and end in
+    `recovery-helps`, `recovery-hurts`, `no-difference` (within ±0.10) or `inconclusive`. A failing
+    gate leaves no verdict. Where a task gives no URDF, the workspace rule and the kinematics gate
+    are left out, and the verdict says so.
+
+    Args:
+        task: Its actions must be absolute joint targets: in ManiSkill, `pd_joint_pos`.
+        policy, policy_name: The policy, and its name for `--simgate-policy`.
+        monitor_limits: A limits file, which `SIMGATE_MONITOR_LIMITS` replaces. By default the
+            limits are calibrated at the start of the run.
+        calibration_seeds: The seeds for that, which are then burned.
+        spike_rad: Added to joint 0 of one command, after the policy. It is the positive control: it
+            shows mediation, and nothing about the policy.
+        bias_rad: Added to the joint angles that the policy reads for its second and third answers,
+            with a sign that alternates by joint and by answer. For a policy that answers one action
+            at a time it lasts two ticks.
+        spike_starts, bias_starts: Tasks by name, to put each fault in other starts.
+        seeds, name: As for an `Experiment`.
     """
     shared: dict[str, Any] = {
         "burned_seeds": calibration_seeds,

@@ -68,8 +68,10 @@ def best_policy(
 ) -> Race:
     """Which policy is within `tolerance` of the best, with 95% confidence?
 
-    The verdict is the winner's key in `policies`. The default `tolerance` is 0.05 of the metric's
-    range. The other arguments are as for `policy_gate`.
+    Args:
+        policies: From 2 to 50, by name. The verdict is the winner's name, or `tied`.
+        tolerance: How far below the best the winner may be. By default 0.05 of the metric's range.
+        tasks, seeds, name, metric, bounds, burned_seeds: As for `policy_gate`.
     """
     if not isinstance(policies, Mapping) or not 2 <= len(policies) <= MOST_POLICIES:
         raise DesignError(

@@ -43,14 +43,22 @@ def policy_gate(
 ) -> PolicyGate:
     """Is the candidate no worse than the baseline, over these tasks and on each?
 
+    The tasks are taken in turn, each from another place in the seeds. Once the mean is decided,
+    only the undecided tasks go on. After a failure only those that look like failing too go on, so
+    the others may end inconclusive. The verdict is `no-worse`, `worse` or `inconclusive`, or
+    `blocked` if only a gate of your own is red.
+
     Args:
-        tasks: Each weighs the same in the mean.
-        baseline, candidate: A spec such as "lab:load?checkpoint=a", or a callable.
+        tasks: One task or a list. Each weighs the same in the mean, and needs a name of its own.
+        baseline, candidate: A spec such as "lab:load?checkpoint=a", or a callable. One policy
+            object serves every task, so it must tell them apart by what it observes.
         seeds: The most that any task may use. Each task stops once nothing needs it.
         margin: The loss that does not matter, in the mean over the tasks. By default 0.10 of the
             metric's range.
         task_margin: The same, on any one task. By default 0.40 of success, or else four margins.
-        metric, bounds: Another measure, of which more is better, with its lowest and highest value.
+        metric, bounds: Another measure, of which more is better, with its lowest and highest value:
+            `metric="return", bounds=(0, 50)`. Margins are then in its units.
+        name, burned_seeds: As for an `Experiment`.
     """
     gate = PolicyGate(
         name,

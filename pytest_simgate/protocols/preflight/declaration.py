@@ -54,8 +54,31 @@ def preflight(
 ) -> Preflight:
     """Can this simulator be trusted with a paired evaluation?
 
-    `probed` is a Task or a Subject, or several by name. --simgate-env puts others in their place,
-    and so does `instead`, for a suite's own options. `--simgate-env ALIAS` adds them again.
+    Each environment is one case, probed as a Task drives it, so what a Task mends is no finding. A
+    gate that applies to none of them is skipped, and the verdict says what it needs. An exception
+    fails the check that met it, and a failure to build stops the rest. No probe's episode is longer
+    than 1,000 steps.
+
+    Under `--simgate-env` the experiment is named `simulator_preflight`. A ManiSkill task is then
+    built on the CPU with `obs_mode="rgb"`, `control_mode="pd_joint_pos"` and 224 px cameras. A
+    robosuite task gets a Panda, two 224 px cameras and a horizon of 100. `--simgate-env-kwargs`
+    overrides these.
+
+    Joints, lights and conditions are read from ManiSkill, robosuite and Gymnasium's MuJoCo
+    environments. Any other can offer them:
+
+    - `joint_limits_rad` (n × 2), with `joints_rad`, `qpos` or `joint_pos` in the observation, for
+      the action, hold and tracking checks;
+    - `switch_lights_off()`, and optionally `arm_mask(camera)`, for the lighting check;
+    - `conditions()`, the numbers that randomisation may move, for the frozen check;
+    - `physical_state()`, to compare the whole state and not just the observation.
+
+    Args:
+        probed: A Task or a Subject, or several by name.
+        name: As for an `Experiment`.
+        alias: `--simgate-env` puts other environments in place of `probed`, and with this name adds
+            them again.
+        instead: Others to put in their place, for a suite's own options.
     """
     settings = options()
     declared = probed if isinstance(probed, Mapping) else {_name_of(probed): probed}

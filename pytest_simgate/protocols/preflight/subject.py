@@ -21,18 +21,34 @@ Options = Mapping[str, Any]
 
 @dataclass(frozen=True)
 class Subject:
-    """A promise that is left out is not checked, so no simulator fails for being unlike another."""
+    """A task and what it promises the preflight. A promise that is left out is not checked.
 
-    make: Callable[..., Any] | Task  # as it stands: every camera on, and randomisation off
-    switches: Mapping[str, Options] = field(default_factory=dict)  # arguments for `make`
+    Args:
+        make: The task or what builds it, with every camera on and randomisation off.
+        switches: By name, further keywords that must change its frames or states within three
+            steps. `no_cameras` speeds up the probes that need no frames, and is timed.
+            `randomisation` turns domain randomisation on. `GROUP:CHOICE` is compared with the other
+            choices of its group, and each `camera:NAME` is also timed.
+        expert: A policy that solves it.
+        rated_limits_rad: The makers' joint limits, to within 0.001 rad.
+        predicates: What `info` has besides success.
+        cameras, image_px: How many cameras it has, and the side of their square uint8 frames.
+        every_check_applies: A check with nothing to measure fails.
+        joint_targets: Every action is a joint target, in radians.
+        tracking_rad: The most that the median and the worst tracking error may be. Without it the
+            worst may be three steps of the walk.
+    """
+
+    make: Callable[..., Any] | Task
+    switches: Mapping[str, Options] = field(default_factory=dict)
     expert: Policy | None = None
-    rated_limits_rad: Array | None = None  # the real robot's joint limits
-    predicates: tuple[str, ...] = ()  # that `info` must have besides success
-    cameras: int = 0  # how many it must have
-    every_check_applies: bool = False  # so that a check with nothing to measure fails
-    image_px: int | None = None  # the side of its square uint8 frames
-    joint_targets: bool = False  # that every action is one, in radians
-    tracking_rad: tuple[float, float] | None = None  # its servos' median and worst error
+    rated_limits_rad: Array | None = None
+    predicates: tuple[str, ...] = ()
+    cameras: int = 0
+    every_check_applies: bool = False
+    image_px: int | None = None
+    joint_targets: bool = False
+    tracking_rad: tuple[float, float] | None = None
 
     @property
     def task(self) -> Task:

@@ -51,10 +51,29 @@ def renderer_gate(
     expert: Policy | None = None,
     burned_seeds: Iterable[int] | None = None,
 ) -> Gate:
-    """Does the working tree draw this task no worse than --simgate-baseline does?
+    """Does the working tree draw this task no worse than `--simgate-baseline` does?
 
-    docs/renderer-gate.md explains each argument. Under --simgate-env only `seeds`, `name`,
-    `time_ratio` and `burned_seeds` are kept, since the rest describe the declared task.
+    Physics is compared on 20 whole episodes, with the expert and with a clumsy driver. Time is the
+    mean over 5 ticks of each of 20 episodes: the sides take turns, and each tick counts with the
+    better of two times. Given footage, fakeness on 100 poses may rise by 0.05, or where AUROC
+    cannot measure, the mean distance by 5%. A black frame must be 5% farther than the base's. Where
+    the base is saturated, `merge` makes no claim on realism.
+
+    Under `--simgate-env` only `seeds`, `name`, `time_ratio` and `burned_seeds` are kept.
+
+    Args:
+        task: It needs a camera.
+        policy, policy_name: The policy, and its name for `--simgate-policy`.
+        seeds: The most that behaviour may take. It is first tried on 20.
+        margins: For each metric, the loss to tolerate. Higher must be better.
+        bounds: The lowest and highest value of each metric that is not a success. With them it can
+            pass early.
+        time_ratio: How much slower a drawn step may be.
+        cameras: Those that the policy must be shown to need, each blacked out in turn: the first
+            metric must fall by more than its margin. By default all at once.
+        expert: Drives the physics check and the poses for footage. By default the policy.
+        wrist, stand_in: As for `wrist_screen`.
+        name, burned_seeds: As for an `Experiment`.
     """
     if other := other_task(settings := options()):
         task, (policy_name, policy) = other, next(iter(settings.policies.items()))

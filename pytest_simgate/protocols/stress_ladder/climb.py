@@ -40,7 +40,26 @@ def stress_ladder(
 ) -> Stressed:
     """At which tier of mass and friction does the policy start to fail?
 
-    docs/policy-stress.md explains each argument.
+    Stress is applied once the reset is over, on top of any randomisation, to mass, inertia and the
+    friction of every surface. The friction inside joints is not scaled. A seed draws once for mass
+    and once for friction: up or down with equal chance, and how far on a log scale. It leans the
+    same way at every tier and in every task.
+
+    Each episode records what the solver used: `mass_kg`, `mass_scale`, `contact_friction` (the
+    highest in an object's contacts) and `friction_scale`. `touched` is false if nothing touched an
+    object, and `stress_applied` says whether the scales match the request.
+
+    Args:
+        task: On MuJoCo, robosuite or ManiSkill. It must report success.
+        policy, policy_name: The policy, and its name for `--simgate-policy`.
+        seeds: With no nominal failures, 100 pass a true retention of 0.90 with probability 0.80,
+            and 0.92 with 0.94.
+        objects: The bodies whose mass is scaled. By default every free body that is not the robot,
+            or in MuJoCo the robot if there is none.
+        ranges: Each tier's lowest and highest factor on mass, then on friction. The first is the
+            tuned range.
+        control: Factors on mass and friction that must bring success to 0.25 or less, on 20 seeds.
+        name, burned_seeds, limits: As for an `Experiment`.
     """
     ladder = Ladder(ranges, control)
     climb = Stressed(

@@ -33,7 +33,19 @@ def breaking_point(
     burned_seeds: Iterable[int] | None = None,
     limits: Iterable[str] = (),
 ) -> Stressed:
-    """At what mass or friction does the policy lose a fifth of its success? As `stress_ladder`."""
+    """At what mass or friction does the policy lose a fifth of its success?
+
+    Each seed walks from nominal in three directions: heavier (to ×1024), lighter (to ÷8) and more
+    slippery (to ÷1024). It goes in strides of 4 to the first failure, then bisects to within 9%, so
+    a band of failure narrower than a stride can be missed. The breaking point is the factor by
+    which a fifth of the nominally successful seeds have failed, with an exact interval from order
+    statistics. The verdict is `holds-through-tuned-range`, `breaks-inside-tuned-range` or
+    `inconclusive`.
+
+    Args:
+        task, policy, policy_name, seeds, name, objects, ranges, burned_seeds, limits: As for
+            `stress_ladder`.
+    """
     ladder = Ladder(ranges)
     edge = Stressed(
         name or f"breaking_{task.name}",
@@ -111,7 +123,12 @@ def stress_map(
     burned_seeds: Iterable[int] | None = None,
     limits: Iterable[str] = (),
 ) -> Stressed:
-    """Success over a grid of mass × friction. The arguments are `stress_ladder`'s."""
+    """Success over a 7 × 7 grid of mass × friction, drawn with the tuned range marked.
+
+    Args:
+        task, policy, policy_name, seeds, name, objects, ranges, burned_seeds, limits: As for
+            `stress_ladder`.
+    """
     grid = Stressed(
         name or f"map_{task.name}",
         seeds,

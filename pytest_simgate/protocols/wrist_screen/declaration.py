@@ -48,8 +48,42 @@ def wrist_screen(
 ) -> Screen:
     """Does what the wrist camera shows, and how real the arm looks in it, move these policies?
 
-    docs/wrist-screen.md explains each argument. Under --simgate-env only `seeds`, `name` and
-    `burned_seeds` are kept, since the rest describe the declared task.
+    Each stage is a hard stop, and a failed gate means no claim:
+
+    - `wrist_oracles`, on 3 to 10 seeds: each feed gives its golden frame, W0 repeats bit for bit,
+      the mask finds the arm, and a still policy gets nowhere. A stochastic policy gets the noise
+      between two runs of W0 reported instead.
+    - `wrist_honesty`, given footage, on 100 held-out poses: real footage reads as real, W1 is faker
+      than W0, and so is W3 where AUROC can measure.
+    - W0, W1 and T1 for each policy. Then, only if W1 moved one, W2 and W4 (`subtle`) and W3
+      (`blur`).
+
+    Each episode also records its latency per replan, W3's mask coverage and checksums of the frames
+    handed over. Under `--simgate-env` only `seeds`, `name` and `burned_seeds` are kept.
+
+    Args:
+        task: It needs a camera.
+        policies: By name. Each is a tier, and `--simgate-policy NAME=SPEC` replaces one.
+        wrist: The camera under test. By default the one with "wrist", "hand" or "gripper" in its
+            name.
+        control: The camera that the policy is known to need. By default all the others, or else the
+            wrist.
+        metric, margin: What is compared with W0, and the largest change that does not matter: by
+            default 0.10 of success. Any other metric needs a margin.
+        control_metrics: The positive control must move one of these. By default the metric.
+        sanity: For each policy, `(metric, low, high)`: the band that its baseline must lie in, or
+            the run pauses. By default success from 0.1 to 1.
+        still_tolerance: The most that the metric may read for a policy that holds still. Without
+            it, such a policy must not mostly succeed.
+        arm_mask: False leaves out W3, and True makes a missing mask a failure. The mask is
+            ManiSkill's or MuJoCo's own segmentation, or else the environment's `arm_mask(camera)`.
+            A MuJoCo frame that a wrapper has cropped or flipped has none.
+        second_look: `second_look(simulator, camera)` returns the frame with a more realistic arm,
+            for W4.
+        stand_in: Simulated footage, until `--simgate-reference` gives real footage.
+        expert: Drives the simulator to the poses that footage is compared with. By default the
+            first policy.
+        seeds, name, bounds, burned_seeds, limits: As for an `Experiment`.
     """
     if other := other_task(settings := options()):
         task, policies, wrist, control, limits = other, settings.policies, None, None, ()

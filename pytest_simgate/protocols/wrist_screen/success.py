@@ -45,7 +45,14 @@ def wrist_success(
 ) -> SuccessTier:
     """Does what the wrist camera shows change how often the policy succeeds?
 
-    `labels(states)` gives further arrays for each trace. The rest is as for `wrist_screen`.
+    It follows up a screen that ended near a success floor. The verdict is `moves` if a wrist feed
+    changes success (Holm-corrected), `flat` if all are within the margin, or `inconclusive`.
+
+    Args:
+        policy, policy_name: The policy, and its name for `--simgate-policy`.
+        labels: `labels(states)` gives further arrays for each trace.
+        task, wrist, control, seeds, name, margin, arm_mask, second_look, burned_seeds: As for
+            `wrist_screen`.
     """
     feeds = [W1, W2, *[W3] * arm_mask, *[W4] * (second_look is not None)]
     tier = SuccessTier(

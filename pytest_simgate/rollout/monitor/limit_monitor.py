@@ -11,9 +11,15 @@ from pytest_simgate.rollout.observation import Array
 
 
 class LimitMonitor:
-    """Permits a setpoint that is finite and within joint, rate and workspace limits.
+    """The built-in monitor. A refusal names its rule, and latches until `reset`.
 
-    A refusal latches: every later check repeats it until `reset`.
+    In order, a setpoint must hold one finite number per joint (`shape`, `finite`), lie within
+    `lower_rad` and `upper_rad` (`joint_limit`) and within `max_step_rad` of the last
+    (`joint_rate`), and keep `tool_link` in a box (`workspace`).
+
+    Args:
+        limits: From `Limits.load(path)` or `calibrate_limits`.
+        urdf: For the monitor's own forward kinematics, which the workspace rule needs.
     """
 
     def __init__(self, limits: Limits, urdf: Path | None = None) -> None:

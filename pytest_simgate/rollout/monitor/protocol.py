@@ -18,10 +18,13 @@ PERMIT = Decision(True)
 
 
 def refuse(rule: str, detail: str = "") -> Decision:
+    """A monitor's answer that a command breaks this rule. The other answer is `PERMIT`."""
     return Decision(False, rule, detail)
 
 
 class Monitor(Protocol):
+    """A safety layer. Call `reset` once with the arm's angles, and `check` before each command."""
+
     def reset(self, target_rad: Array) -> None:
         """Forget any refusal, and judge the next setpoint as a move from this one."""
 

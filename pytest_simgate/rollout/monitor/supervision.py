@@ -43,9 +43,21 @@ DEFAULT_RECOVERY = Recovery()
 
 
 class Supervision:
-    """The `supervisor` of an episode that runs behind a monitor.
+    """The `supervisor` of an episode that runs behind a monitor. `trace["refusals"]` lists them.
 
-    A halted arm keeps its last permitted target until the episode ends.
+    A monitor of your own runs in another thread, on a copy of the command. If it raises, takes over
+    a second, or returns anything but `PERMIT` or `refuse(...)`, the command is refused. `Guarded`
+    sets another time limit. A halted arm keeps its last permitted target until the episode ends.
+
+    Args:
+        monitor: The safety layer.
+        mode: On a refusal, `shadow` logs it, executes the command anyway and re-primes the monitor
+            there. `enforced` halts. `recover` holds the last permitted target, and once the arm has
+            settled it resets the monitor, discards queued actions and asks the policy again.
+            Otherwise it halts.
+        recovery: By default a hold is 12 ticks, settled means that the last four joint rates are at
+            most 0.02 rad a tick, and a fourth refusal halts.
+        fault: `fault(tick, proposal)` changes a command on its way to the monitor.
     """
 
     def __init__(

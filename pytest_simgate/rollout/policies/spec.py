@@ -18,7 +18,60 @@ _KEY_REMEDY = "put a key in an environment variable and name it with api_key_env
 
 @dataclass(frozen=True)
 class PolicySpec:
-    target: str  # module:callable, lerobot:PATH or the server's URL
+    """A spec is a target, then options as a query string: `lab:load?units=degrees&chunk=10`.
+
+    Attributes:
+        target: `module:callable`, `lerobot:PATH`, `ws://host:port` or `wss://host:port`. The module
+            may be installed, on `PYTHONPATH` or in the current folder. It gets any option that is
+            not listed here, as text.
+        units: Of `state` and of actions: `radians` (the default), `degrees`, `lerobot` or
+            `lerobot_degrees`. `lerobot` runs from −100 to 100 over each joint's range. In both of
+            LeRobot's units the gripper, the last joint, runs from 0 to 100. The ranges are the
+            simulated robot's limits, or else its fact `calibrated_ranges_rad` (n × 2). A real arm's
+            calibration may differ from them by some degrees.
+        check_units: `false` turns off the check for likely wrong units.
+        cameras: Which cameras, and under what names: `wrist:handeye,top`, the task's name first.
+            The default is all.
+        image_size: `HEIGHTxWIDTH`. The twin draws at that aspect. Another task's frames are
+            stretched to it, bilinearly.
+        layout: `hwc` (the default) or `chw`.
+        pixels: `uint8` (the default), or `float` for float32 from 0 to 1.
+        task: The task text, in place of the simulator's: `task=pick+up+the+cube`.
+        chunk: How many actions of each chunk are executed. The default is all. A vla-eval server
+            answers one action at a time, and is made to plan afresh after this many by starting its
+            episode again, which also clears any history that it keeps.
+        action_key: Where an answer that is a dict holds the actions. The default is `actions`.
+        stochastic: `true` if it cannot repeat. That turns off the check that it does, so state left
+            over from an earlier episode goes unseen too.
+        rate_hz: Actions a second in training. The twin runs at that rate, and a task at another is
+            refused.
+        python: Runs it in the environment of this interpreter, which needs Python 3.10 and numpy,
+            but not this package. Every camera is drawn for each question unless `cameras` names
+            some, and `raw` is then not sent. `arm_masks` never is.
+        batch: Keeps one copy of the model for a machine's workers, and answers up to this many in
+            one call. Every call is padded to this size, since a model's last bits follow it. The
+            run stops if an answer depends on its place in the batch, on other rows or on earlier
+            calls. That is checked at the start, on each new task text, and all along: a call is
+            padded with the last call's rows, and every sixteenth full one is made again in another
+            order.
+        dataset: For `lerobot:`, the dataset's folder, if it is not where LeRobot keeps it. Only
+            `meta/info.json` and `simgate.json` are read.
+        device: For `lerobot:`, in place of the config's: `cuda:1`.
+        protocol: A server's: `openpi` (the default), or `vla-eval` for its protocol 1.
+        timeout_s: The longest wait to connect to a server, and for each answer. The default is 30.
+        api_key_env: The environment variable whose value is sent as `Authorization: Api-Key …`. It
+            is blanked from errors and never logged. A key in the URL is refused, since the spec is
+            recorded.
+        state_key: Where a server takes the state. The default is `state`.
+        task_key: Where it takes the task text: by default `prompt`, or for vla-eval
+            `task_description`.
+        images_key: Where it takes the frames: by default `images`. Empty puts each camera at the
+            top level.
+        seed_key: A key under which every observation carries the seed.
+        facts: Facts to send, each under its own name: `cube_m,goal_m`.
+    """
+
+    target: str
     units: str = "radians"
     check_units: bool = True
     cameras: Mapping[str, str] | None = None  # the simulator's name -> the policy's; None is all
@@ -38,8 +91,8 @@ class PolicySpec:
     timeout_s: float = 30.0
     api_key_env: str | None = None
     state_key: str = "state"
-    task_key: str | None = None  # None is the protocol's own
-    images_key: str = "images"  # empty puts each camera at the top level
+    task_key: str | None = None
+    images_key: str = "images"
     seed_key: str | None = None
     facts: tuple[str, ...] = ()
 

@@ -24,11 +24,16 @@ def libero_tasks(
 ) -> list[Task]:
     """The tasks of a LIBERO suite, in which seeds 0–49 pick the 50 stored starts.
 
+    Any other seed is refused. An episode begins once the objects have settled for ten steps. The
+    observation is laid out as in LeRobot's and openpi's LIBERO datasets: `pixels/image` and
+    `pixels/image2` (the wrist), both turned by 180°, and eight numbers as `agent_pos`. One action
+    is one step, whatever `fps` the dataset gives.
+
     Args:
         suite: Such as "libero_spatial".
         indices: Which of its tasks, counted from 0. The default is all.
         image_px: The height and width of both cameras.
-        max_ticks: In place of the suite's usual time limit.
+        max_ticks: In place of the time limit that LeRobot gives the suite.
     """
     if suite not in _SUITES:
         raise unknown("LIBERO suite", suite, _SUITES)

@@ -28,10 +28,26 @@ _FIXED_OPTIONS = {
 class RobosuiteSimulator(GymSimulator):
     """A robosuite task whose episodes depend on the seed and on `stress` alone.
 
-    An episode is over once the task's own success check has held for `hold_ticks` in a row.
-    A policy finds robosuite's observations in `facts`, and upright frames of `cameras` in
-    `images`. `objects` names the bodies whose mass is scaled, by default all that move. Other
-    keywords go to `robosuite.make`.
+    It builds its model once and keeps only the controller's arithmetic, with the same observations
+    and rewards. So it is faster than `Task("robosuite:Lift")`, which keeps robosuite's own resets.
+    A policy finds robosuite's observations in `facts`. Set `stress = Stress(mass=3, friction=0.5)`
+    before an episode, and read `applied()` after it. If MuJoCo diverges, the case is an error.
+
+    The fast step covers one fixed-base arm under `OSC_POSE` or `OSC_POSITION` with a gripper.
+    robosuite's own step runs instead, and `stock_reason` says why, for:
+
+    - a control rate at which robosuite samples its observations in mid-tick, such as 15, 30 or 60
+      Hz, or with its window open;
+    - other controllers, interpolation, coupled position and orientation, or `lite_physics=False`;
+    - two arms, a mobile base, or IIWA and XArm7, whose control frame turns with the first joint;
+    - a task with stepping code of its own, or an observable that is delayed or sampled at its own
+      rate.
+
+    Args:
+        task, robots, options: For `robosuite.make`.
+        objects: The bodies whose mass is scaled. By default all that move and are not the robot.
+        hold_ticks: An episode is over once the task's own success check has held this long.
+        cameras, image_px: The cameras whose upright frames are in `images`, and their size.
     """
 
     engine: "Robosuite"
