@@ -24,7 +24,6 @@ PACKAGES = (
     "mani_skill",
     "sapien",
     "opencv-python",
-    "meshoptimizer",
     "robosuite",
     "lerobot",
     "mujoco",
