@@ -15,6 +15,8 @@ from pytest_simgate.stats.estimate import Outcome, judge
 from pytest_simgate.stats.ranking import pairwise_confidence, rank_intervals
 from pytest_simgate.stats.strata import default_task_margin, over_tasks
 
+_PLAINLY_WIDER = 1.25  # than chance makes the interval of independent tasks
+
 
 @dataclass(frozen=True)
 class Gate:
@@ -113,7 +115,7 @@ def ranking(samples: Samples, *, lower_is_better: bool, confidence: float) -> Ra
 
 
 def _difference(samples: Samples, one: int, other: int, confidence: float) -> Interval:
-    """Shown as other tools would. A gate must also allow for luck that tasks share by seed."""
+    """Allows for luck that tasks share by seed. Where that is slight, only the gate does."""
     plain = _of_independent_tasks(samples, one, other, confidence)
     seeds = [task.seeds for task in samples.tasks if task.seeds is not None]
     if len(seeds) < 2 or samples.clusters is not None:
@@ -122,6 +124,8 @@ def _difference(samples: Samples, one: int, other: int, confidence: float) -> In
     wide = over_tasks(
         *sides, confidence=confidence, bounds=None, are_successes=samples.successes, seeds=seeds
     )
+    if wide.high - wide.low > _PLAINLY_WIDER * (plain.high - plain.low):
+        return replace(wide, p_value=None, method=f"{wide.method}, widened as tasks share seeds")
     return replace(plain, guard=(min(plain.low, wide.low), max(plain.high, wide.high)))
 
 

@@ -116,8 +116,8 @@ def decision(result: Contrast) -> str:
         return f"INCONCLUSIVE: the baseline has at most {margin} to lose, so anything would pass."
     if judge(gate.kind, (gate.bound,), replace(result.difference, guard=None)) == "holds":
         return (
-            f"INCONCLUSIVE: the candidate may be worse by more than {margin}, since the same seeds "
-            "go wrong on several tasks and so count for less. Run more seeds."
+            f"INCONCLUSIVE: the candidate may be worse by more than {margin}, since a seed that "
+            "several tasks share counts for less. Run more seeds."
         )
     needed = seeds_to_settle(result.difference, gate.bound)
     advice = (

@@ -133,10 +133,32 @@ class Collector:
                 return
             selected = {step.experiment for step in planned.values()}
             self._settings.require_baseline([self._experiments[name] for name in sorted(selected)])
+            if self._settings.comparison:
+                self._require_all_to_compare(planned)
             if planned or option.simgate_require_gates:
                 plan = self._plan(planned, deselected, checked)
                 runner = Runner(session, plan, planned, self._experiments)
                 self._config.pluginmanager.register(runner, fixtures.RUNNER)
+
+    def _require_all_to_compare(self, planned: Planned) -> None:
+        """The run is in the base's tree, so any other experiment would judge the base's code."""
+        comparing = {name for name, design in self._designs.items() if design.baseline_arms} | {
+            step.experiment
+            for item, step in planned.items()
+            if "simgate_comparison" in item.fixturenames
+        }
+        with_cases = {step.experiment for step in planned.values() if step.case}
+        read_by_them = {
+            older.partition("/")[0]
+            for key, ancestors in stage_ancestry(self._designs).items()
+            if key.partition("/")[0] in comparing
+            for older in ancestors
+        }
+        if strays := sorted(with_cases - comparing - read_by_them):
+            raise DesignError(
+                f"{strays[0]} does not compare with a base, so under --simgate-baseline it would "
+                "judge the base's code and not yours: give it a file and a run of its own"
+            )
 
     def _planned(self, items: list[pytest.Item]) -> Planned:
         """Each selected item's step, with the items that steer the run added, in running order."""

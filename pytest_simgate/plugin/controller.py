@@ -100,6 +100,8 @@ class Controller:
         status = getattr(report, "simgate_status", "failed")
         if report.failed and report.when == "call" and status != "failed":
             return "failed", "?" if status == "inconclusive" else "I", status.upper()
+        if report.skipped and "not needed: " in str(report.longrepr):
+            return "skipped", "", "SKIPPED"  # no letter, or an early stop fills the screen
         return None
 
     @pytest.hookimpl(wrapper=True, trylast=True)

@@ -1,11 +1,13 @@
 """A host that workers reach by ssh, and the evidence that tells its loss from a worker's death."""
 
+import os
 import subprocess
 import threading
 from collections import Counter
 from typing import Any
 
 from pytest_simgate.results.describe import counted
+from pytest_simgate.results.provenance import KERNEL_CHOICES
 
 # ssh keeps the first value that it is given, so options in the user's --tx win over these.
 _LIMITS = "-o ConnectTimeout=10 -o ServerAliveInterval=5 -o ServerAliveCountMax=6"
@@ -28,6 +30,8 @@ class Host:
         """Make a worker's connection end when the host is silent, and say how the worker ended."""
         spec.ssh = f"{self.name} {_LIMITS}"
         spec.python = f"{_REPORT_DEATHS} {spec.python or 'python'}"
+        # An ssh login lacks this shell's settings, and would then be another machine type.
+        spec.env = {name: os.environ[name] for name in KERNEL_CHOICES if os.getenv(name)} | spec.env
 
     def took_down(self, ssh: "subprocess.Popen[bytes]") -> bool:
         """Whether a worker went with its host: no word of its death came, and the host is gone.

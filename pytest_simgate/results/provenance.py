@@ -33,6 +33,15 @@ PACKAGES = (
 # Larger files are told apart by size and date, so that a folder of checkpoints starts quickly.
 MAX_HASHED_BYTES = 64 * 2**20
 _ARM_KEYS = ("implementer", "part", "variant")
+# These make one CPU round as another does.
+KERNEL_CHOICES = (
+    "OPENBLAS_CORETYPE",
+    "NPY_DISABLE_CPU_FEATURES",
+    "MKL_CBWR",
+    "MKL_ENABLE_INSTRUCTIONS",
+    "ATEN_CPU_CAPABILITY",
+    "ONEDNN_MAX_CPU_ISA",
+)
 MACHINE_TYPE = ("cpu", "graphics_driver")
 BASE_MUST_MATCH = (
     "code",
@@ -60,7 +69,8 @@ def machine() -> dict[str, Any]:
     for package in PACKAGES:
         for distribution in importlib.metadata.distributions(name=package):
             versions.setdefault(package, distribution.version)
-    return {"versions": versions, "cpu": _cpu()}
+    settings = "".join(f", {name}={os.environ[name]}" for name in KERNEL_CHOICES if os.getenv(name))
+    return {"versions": versions, "cpu": _cpu() + settings}
 
 
 def checkout(root: Path) -> dict[str, Any]:

@@ -92,13 +92,13 @@ class Observation:
     frame or a stack of frames is none, so make those inside the policy and not in a wrapper. A
     frame is drawn only when it is read, and one that is kept still shows its own tick later.
 
-    A policy from a spec also gets `state`, the joint angles in its declared units or else the
-    task's other numbers, and `seed`, for this answer's noise, which follows from the episode's
-    seed.
+    A policy that a protocol or `load_policy` loads also gets `state` and `seed`. `state` is the
+    joint angles in its declared units for a ManiSkill or robosuite task with cameras, and otherwise
+    every number that is not a picture. `seed` is for this answer's noise, and follows from the
+    episode's.
 
     Args:
-        joints_rad: The joint angles, for a ManiSkill task with cameras. For any other Gymnasium
-            task, every number that is not a picture.
+        joints_rad: The angles of the driven joints, or none where the engine cannot tell them.
         images: Each colour frame, upright, as height × width × 3. ManiSkill's and robosuite's
             cameras keep their names. Any other goes by its key, such as `pixels/top`.
         arm_masks: For each camera, true on the robot.

@@ -3,17 +3,19 @@
 It imports nothing of this package, because the other tree may hold its own version of it.
 """
 
-import ast
+import filecmp
 import os
 import pickle
 import pkgutil
 import sys
 import traceback
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext, suppress
+from functools import cache
 from multiprocessing.connection import Connection
-from pathlib import Path
+from pathlib import Path, PurePath
 from time import perf_counter
-from types import SimpleNamespace
+from types import FrameType, SimpleNamespace
 from typing import Any
 
 
@@ -26,11 +28,15 @@ class Host:
         source = sys.modules[factory.partition(":")[0]].__file__ or ""
         if not arguments and not _is_under(source, root):
             raise ImportError(f"that tree lacks the module, which was found at {source}")
-        self._driven = make(*arguments)
         # An engine opens its model in native code, which no audit sees.
-        for value in getattr(self._driven, "env_kwargs", {}).values() if other_root else ():
+        paths: set[str] = set()
+        with _noting_paths(root, paths) if other_root else nullcontext():
+            self._driven = make(*arguments)
+            self._simulator = getattr(self._driven, "simulator", self._driven)  # a Task builds here
+        for value in (
+            [*getattr(self._driven, "env_kwargs", {}).values(), *paths] if other_root else ()
+        ):
             self._refuse_other_trees(value)
-        self._simulator = getattr(self._driven, "simulator", self._driven)  # a Task builds here
         self._seen: Any = None
         for module in [*sys.modules.values()] if other_root else []:
             file = str(getattr(module, "__dict__", {}).get("__file__") or __file__)
@@ -40,9 +46,6 @@ class Host:
                     f"{file} was imported from the other tree, so a change to it would not show. "
                     "Put its folder on PYTHONPATH or in pytest's `pythonpath`"
                 )
-            if _is_under(file, root) and not _is_under(file, sys.prefix) and file.endswith(".py"):
-                for value in _values_named_in(module, file):
-                    self._refuse_other_trees(value)
 
     def _audit(self, event: str, arguments: tuple[Any, ...]) -> None:
         if event == "open" and not str(arguments[0]).endswith((".py", ".pyc")):
@@ -59,7 +62,7 @@ class Host:
             and not _is_under(file, root, sys.prefix)
         ):
             ours = Path(root, Path(file).resolve().relative_to(Path(other_root).resolve()))
-            if ours.exists():
+            if ours.is_file() or _holds_a_changed_asset(ours, Path(file)):
                 raise RuntimeError(
                     f"both sides would read {file}, so a change to it would not show. Name it "
                     "relative to the code that uses it, as in Path(__file__).parent / ..."
@@ -116,9 +119,39 @@ class Host:
         return perf_counter() - started_s, over, state
 
 
-def _values_named_in(module: object, file: str) -> list[object]:
-    nodes = ast.walk(ast.parse(Path(file).read_bytes()))
-    return [*vars(module).values(), *(n.value for n in nodes if isinstance(n, ast.Constant))]
+@contextmanager
+def _noting_paths(root: str, paths: set[str]) -> Iterator[None]:
+    """Adds the texts and paths that the code under `root` holds, passes or is given meanwhile."""
+
+    @cache
+    def is_projects(file: str) -> bool:
+        return file[0] != "<" and _is_under(file, root) and not _is_under(file, sys.prefix)
+
+    def watch(frame: FrameType, event: str, returned: object) -> None:
+        if is_projects(frame.f_code.co_filename):
+            values = [*frame.f_locals.values(), *frame.f_code.co_consts]
+        elif (
+            event in ("call", "return")
+            and frame.f_back
+            and is_projects(frame.f_back.f_code.co_filename)
+        ):
+            values = [returned] if event == "return" else [*frame.f_locals.values()]
+        else:
+            return
+        paths.update(str(each) for each in values if issubclass(type(each), (str, PurePath)))
+
+    sys.setprofile(watch)
+    try:
+        yield
+    finally:
+        sys.setprofile(None)
+
+
+def _holds_a_changed_asset(ours: Path, theirs: Path) -> bool:
+    """A folder may be named for a file that only the other tree has, such as a checkpoint."""
+    names = [str(each.relative_to(ours)) for each in ours.rglob("*") if each.is_file()]
+    assets = [name for name in names if not name.endswith((".py", ".pyc", ".md"))]
+    return bool(filecmp.cmpfiles(ours, theirs, assets)[1])
 
 
 def _is_under(file: str, *folders: str) -> bool:

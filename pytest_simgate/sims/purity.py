@@ -56,6 +56,10 @@ def prove_pure(
             "Fix the seed that it is built with, and any camera that is aimed as it is built, in "
             "env_kwargs or in the function that builds it"
         )
+    if other_build and _fingerprint(simulator, 0) != expected:
+        raise SetupError(
+            f"{name} changes when a second one is built. Give each its own renderer and state"
+        )
 
 
 def _taking(shortcuts: set[str], simulator: Any) -> Simulator:

@@ -26,8 +26,9 @@ class Task:
     """An environment whose episodes depend on the seed alone, and how each is scored.
 
     Nothing is built until the first episode. A Task is a Simulator, so `run_episode` takes it. An
-    episode records `success`, `return` and `ticks`. It ends when the environment terminates or
-    truncates it, and is a success if `success` held after any step.
+    episode ends when the environment terminates or truncates it. It records `return`, `ticks` and
+    whether `success` held after any step. A task that never reports success records none, and a
+    protocol that needs it stops and says so.
 
     Args:
         env: `MODULE:ID`, where importing `MODULE` registers `ID` with Gymnasium; `robosuite:Lift`;

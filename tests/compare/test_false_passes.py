@@ -272,4 +272,4 @@ def test_a_seed_that_is_unlucky_on_every_task_counts_once(printed, stride, statu
         "\n".join(["task,seed,other,success", *rows]),
     )
     exit_status, text = printed(old, new, options="--margin 0.1")
-    assert (exit_status, "count for less" in text) == (status, bool(status))
+    assert (exit_status, "widened as tasks share seeds" in text) == (status, bool(status))

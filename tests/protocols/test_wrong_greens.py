@@ -82,14 +82,19 @@ def test_the_gate_sees_frames_that_are_slow_and_wrong_on_some_ticks_only(pyteste
     assert refused.ret and "uncommitted changes" in refused.stderr.str()
 
 
-@pytest.mark.parametrize("named_in", ["env_kwargs", "code", "native code"])
-def test_the_gate_refuses_a_file_that_both_sides_would_read(pytester, declare, named_in):
+@pytest.mark.parametrize("named_in", ["env_kwargs", "code", "native code", "a variable"])
+def test_the_gate_refuses_a_file_that_both_sides_would_read(
+    pytester, declare, named_in, monkeypatch
+):
     shift, source = pytester.makefile(".txt", shift="0"), pytester.path / "strip.py"
     declare(GATE, **{"shift_file": str(shift)} if named_in == "env_kwargs" else {})
     if named_in == "code":
         source.write_text(source.read_text().replace("file=None", f"file={str(shift)!r}"))
-    if named_in == "native code":
-        unheard = f"int(__import__('subprocess').check_output(['cat', {str(shift)!r}]))"
+    if named_in in ("native code", "a variable"):
+        monkeypatch.setenv("WORKSPACE", str(pytester.path))
+        computed = "__import__('os').environ['WORKSPACE'] + '/shift.txt'"
+        path = computed if named_in == "a variable" else repr(str(shift))
+        unheard = f"int(__import__('subprocess').check_output(['cat', {path}]))"
         source.write_text(source.read_text().replace("else 0\n", f"else {unheard}\n"))
     commit()
     shift.write_text("3")
@@ -126,3 +131,12 @@ def test_each_side_of_the_gates_video_is_drawn_by_its_own_tree(pytester, declare
     replay = ["replay", "run", f"renderer_gate/candidate-seed{seed}", "-o", "again.mp4"]
     subprocess.run([sys.executable, "-m", "pytest_simgate.cli", *replay], check=True)
     assert top_camera_levels("again.mp4") == [0, 200]
+
+
+def test_a_policy_gate_is_not_run_on_the_bases_code(pytester, declare):
+    declare(
+        f"{GATE}\nother = simgate.policy_gate(task, baseline='strip:load', candidate='strip:load')"
+    )
+    commit()
+    refused = pytester.runpytest_subprocess("test_it.py", "--simgate-baseline=HEAD")
+    assert refused.ret and "policy_gate does not compare with a base" in refused.stderr.str()

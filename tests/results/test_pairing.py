@@ -3,7 +3,7 @@ import pytest
 import pytest_simgate as simgate
 from pytest_simgate.errors import DesignError
 from pytest_simgate.results.evidence import Evidence
-from pytest_simgate.results.provenance import cpu_name
+from pytest_simgate.results.provenance import cpu_name, machine
 from pytest_simgate.results.record import Record
 from pytest_simgate.results.table import Table
 from pytest_simgate.results.view import Results
@@ -79,3 +79,9 @@ def test_arm_cpus_are_told_apart():
     ]
     assert len(set(map(cpu_name, chips))) == 3
     assert cpu_name(chips[0] * 2) == cpu_name(chips[0])
+
+
+def test_a_choice_of_arithmetic_kernels_makes_another_machine_type(monkeypatch):
+    before = machine()["cpu"]
+    monkeypatch.setenv("OPENBLAS_CORETYPE", "Prescott")
+    assert machine()["cpu"] != before

@@ -1,5 +1,6 @@
 """A Task on plain Gymnasium environments and on Simulators."""
 
+import gc
 import itertools
 from dataclasses import replace
 
@@ -217,3 +218,27 @@ def test_an_environment_that_cannot_be_paired_stops_the_run_with_the_remedy(buil
 def test_bad_input_is_named(attempt, words):
     with pytest.raises((DesignError, SetupError), match=words):
         attempt()
+
+
+def test_no_build_is_freed_while_another_draws():
+    class SharesItsContext(gym.Env):
+        """As Gymnasium's renderer does on MuJoCo 4, where freeing one blackens the others."""
+
+        action_space, brightness = gym.spaces.Box(-1, 1, (1,)), 200
+
+        def reset(self, *, seed=None, options=None):
+            self.at, self.cycle = float(seed), self
+            return self.step([0])[0], {}
+
+        def step(self, action):
+            frame = np.full((16, 16, 3), self.brightness, np.uint8)
+            return {"at": np.array([self.at]), "eye": frame}, 0.0, False, False, {}
+
+        def __del__(self):
+            type(self).brightness = 0
+
+    task = simgate.Task(SharesItsContext, max_ticks=2)
+    task.reset(0)
+    gc.collect()
+    task.reset(0)
+    assert task.observe().images["eye"].min() == 200

@@ -38,6 +38,7 @@ def core_of(env: Any) -> Any:
 class Engine:
     is_seeded = False  # whether this engine itself makes a seed repeat in every process
     observes_joints = False  # whether joint angles are the usual state beside the frames
+    can_be_freed = False  # without harm to another environment in this process
 
     def __init__(self, env: Any) -> None:
         self.env, self.core = env, core_of(env)

@@ -62,7 +62,7 @@ for _name, _member in vars(dict).items():
 
 
 class ManiSkill(Engine):
-    is_seeded = observes_joints = True
+    is_seeded = observes_joints = can_be_freed = True
 
     def __init__(self, env: Any) -> None:
         super().__init__(env)

@@ -27,6 +27,7 @@ class Robosuite(MuJoCo):
 
     def __init__(self, env: Any) -> None:
         super().__init__(env)
+        self.can_be_freed = not self.core.has_offscreen_renderer
         self._speaks_gymnasium = hasattr(env, "action_space")
         self._fast_step: FastStep | None = None
         if not self.core.hard_reset and self.core.seed is None:

@@ -21,6 +21,9 @@ from pytest_simgate.sims.success import as_success
 
 SUCCESS_KEYS = ("success", "is_success")
 MOST_DOUBTS = 3
+# A renderer that the collector frees deletes the objects of whichever OpenGL context is current,
+# and another environment's frames then turn black.
+_NEVER_FREED: list[Any] = []
 
 
 class GymSimulator:
@@ -35,6 +38,8 @@ class GymSimulator:
         if isinstance(env, gym.vector.VectorEnv):
             raise SetupError("a case is one episode: give one environment, not a vector of them")
         self.env, self.engine, self._start = env, engine_of(env), start
+        if not self.engine.can_be_freed:
+            _NEVER_FREED.append(env)
         # An action is an array, so a dict or tuple of them is laid end to end.
         self._space = self.action_space = self.engine.action_space
         if self._space.shape is None:
