@@ -28,9 +28,11 @@ class Host:
         source = sys.modules[factory.partition(":")[0]].__file__ or ""
         if not arguments and not _is_under(source, root):
             raise ImportError(f"that tree lacks the module, which was found at {source}")
-        # An engine opens its model in native code, which no audit sees.
+        # An engine opens its model in native code, which no audit sees. Watching for its path is
+        # slow, so is done only where some such file has changed.
+        is_watched = other_root and _holds_a_changed_asset(Path(root), Path(other_root))
         paths: set[str] = set()
-        with _noting_paths(root, paths) if other_root else nullcontext():
+        with _noting_paths(root, paths) if is_watched else nullcontext():
             self._driven = make(*arguments)
             self._simulator = getattr(self._driven, "simulator", self._driven)  # a Task builds here
         for value in (
@@ -149,9 +151,12 @@ def _noting_paths(root: str, paths: set[str]) -> Iterator[None]:
 
 def _holds_a_changed_asset(ours: Path, theirs: Path) -> bool:
     """A folder may be named for a file that only the other tree has, such as a checkpoint."""
-    names = [str(each.relative_to(ours)) for each in ours.rglob("*") if each.is_file()]
-    assets = [name for name in names if not name.endswith((".py", ".pyc", ".md"))]
-    return bool(filecmp.cmpfiles(ours, theirs, assets)[1])
+    if not (ours.is_dir() and theirs.is_dir()):
+        return False
+    shared = filecmp.dircmp(ours, theirs)
+    return any(not name.endswith((".py", ".md")) for name in shared.diff_files) or any(
+        _holds_a_changed_asset(ours / name, theirs / name) for name in shared.common_dirs
+    )
 
 
 def _is_under(file: str, *folders: str) -> bool:

@@ -2,7 +2,7 @@
 
     .venv/bin/python tests/suites/renderer_changes.py [NAME ...]
 
-prints the table for docs/renderer-gate.md, and exits non-zero if any answer is wrong.
+prints the table behind docs/twin.md, and exits non-zero if any answer is wrong.
 """
 
 import json

@@ -48,12 +48,6 @@ def test_shadows_are_seen(gate_on):
     assert "It changes the frames" in finding["sentence"]
 
 
-def test_a_refactor_merges(gate_on):
-    status, finding = gate_on("[0.3 * BRIGHTNESS] * 3", "[BRIGHTNESS * 0.3 for _ in 'rgb']")
-    assert (status, finding["verdict"]) == (0, "merge")
-    assert "It changes no pixel" in finding["sentence"]
-
-
 @pytest.mark.parametrize("change", ["a refactor", "a flipped wrist image"])
 def test_the_shipped_gate_answers_as_it_should(change):
     assert renderer_changes.main([change]) == 0
