@@ -12,6 +12,8 @@ OPENCV_PACKAGES := libgl1 libglib2.0-0
 EGL_PACKAGES := libegl1 libegl-mesa0 libgl1-mesa-dri
 # Those that need no simulator, and between them use every dependency.
 CORE_TESTS := $(shell sed '/^\#/d' tests/core.txt)
+# The other whole runs use every core themselves, and one of their gates is on time.
+ONE_CORE_RUNS := tests/whole_runs/test_manual.py tests/whole_runs/test_installed.py
 
 .PHONY: screen gate policies stress monitor preflight test oldest newest whole-runs trials \
 	lerobot-trials libero-trials lint bench setup setup-twin setup-simulators
@@ -35,7 +37,7 @@ preflight: setup-simulators
 	$(PYTEST) suites/twin_preflight $(ARGS)
 
 test: setup
-	$(PYTEST) tests --dist loadfile $(ARGS)
+	$(PYTEST) tests --ignore tests/suites --dist loadfile $(ARGS)
 
 oldest: .venv-oldest/.installed
 	.venv-oldest/bin/python -m pytest -n $(WORKERS) -q $(CORE_TESTS) $(ARGS)
@@ -45,10 +47,11 @@ newest: .venv-newest/.installed
 		tests/lerobot/test_replays.py $(ARGS)
 
 whole-runs: setup
-	$(BIN)/pytest -q tests/whole_runs $(ARGS)
+	$(PYTEST) tests/suites $(ONE_CORE_RUNS) --dist loadfile $(ARGS)
+	$(BIN)/pytest -q tests/whole_runs $(addprefix --ignore ,$(ONE_CORE_RUNS)) $(ARGS)
 
 trials: setup .venv-trials/.installed
-	.venv-trials/bin/pytest -q tests/trials $(ARGS)
+	.venv-trials/bin/pytest -n $(WORKERS) -q tests/trials $(ARGS)
 
 lerobot-trials: setup .venv-lerobot/.installed
 	HF_HUB_OFFLINE=1 .venv-lerobot/bin/python -m pytest -q tests/lerobot $(ARGS)
