@@ -22,6 +22,7 @@ from typing import Any
 class Host:
     def __init__(self, root: str, other_root: str, factory: str, arguments: tuple[Any]) -> None:
         self._roots = root, other_root
+        self._changed = list(_changed_assets(Path(root), Path(other_root))) if other_root else []
         if other_root:
             sys.addaudithook(self._audit)
         make = pkgutil.resolve_name(factory)
@@ -30,9 +31,8 @@ class Host:
             raise ImportError(f"that tree lacks the module, which was found at {source}")
         # An engine opens its model in native code, which no audit sees. Watching for its path is
         # slow, so is done only where some such file has changed.
-        is_watched = other_root and _holds_a_changed_asset(Path(root), Path(other_root))
         paths: set[str] = set()
-        with _noting_paths(root, paths) if is_watched else nullcontext():
+        with _noting_paths(root, paths) if self._changed else nullcontext():
             self._driven = make(*arguments)
             self._simulator = getattr(self._driven, "simulator", self._driven)  # a Task builds here
         for value in (
@@ -64,7 +64,7 @@ class Host:
             and not _is_under(file, root, sys.prefix)
         ):
             ours = Path(root, Path(file).resolve().relative_to(Path(other_root).resolve()))
-            if ours.is_file() or _holds_a_changed_asset(ours, Path(file)):
+            if ours.is_file() or any(_is_under(each, file) for each in self._changed):
                 raise RuntimeError(
                     f"both sides would read {file}, so a change to it would not show. Name it "
                     "relative to the code that uses it, as in Path(__file__).parent / ..."
@@ -149,14 +149,12 @@ def _noting_paths(root: str, paths: set[str]) -> Iterator[None]:
         sys.setprofile(None)
 
 
-def _holds_a_changed_asset(ours: Path, theirs: Path) -> bool:
-    """A folder may be named for a file that only the other tree has, such as a checkpoint."""
-    if not (ours.is_dir() and theirs.is_dir()):
-        return False
+def _changed_assets(ours: Path, theirs: Path) -> Iterator[str]:
+    """As `theirs` has them: the files other than code that both folders have, and that differ."""
     shared = filecmp.dircmp(ours, theirs)
-    return any(not name.endswith((".py", ".md")) for name in shared.diff_files) or any(
-        _holds_a_changed_asset(ours / name, theirs / name) for name in shared.common_dirs
-    )
+    yield from (str(theirs / n) for n in shared.diff_files if not n.endswith((".py", ".md")))
+    for name in shared.common_dirs:
+        yield from _changed_assets(ours / name, theirs / name)
 
 
 def _is_under(file: str, *folders: str) -> bool:

@@ -23,6 +23,7 @@ GATE = "renderer_gate(task, policy='strip:load', seeds=range(40), margins={'succ
 @pytest.fixture
 def declare(pytester):
     shutil.copy(Path(__file__).with_name("strip.py"), pytester.path)
+    pytester.makefile(".xml", scene="<an asset that both sides have/>")
     return lambda protocol, ticks=100, **env_kwargs: pytester.makepyfile(
         test_it=SUITE.format(protocol=protocol, env_kwargs=env_kwargs, ticks=ticks)
     )
