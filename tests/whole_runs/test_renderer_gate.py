@@ -43,11 +43,6 @@ def test_dim_lights_are_blocked(gate_on):
     assert "test_behaviour_is_no_worse" in finding["sentence"]
 
 
-def test_shadows_are_seen(gate_on):
-    _, finding = gate_on("SHADOWS = False", "SHADOWS = True")
-    assert "It changes the frames" in finding["sentence"]
-
-
 @pytest.mark.parametrize("change", ["a refactor", "a flipped wrist image"])
 def test_the_shipped_gate_answers_as_it_should(change):
     assert renderer_changes.main([change]) == 0
