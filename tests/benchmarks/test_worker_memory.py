@@ -26,6 +26,7 @@ def test_worker_memory(publish, pytestconfig, tmp_path):
     pytest.importorskip("mani_skill")
     (tmp_path / "test_it.py").write_text(SUITE)
     options = ["-n1", "-q", "--simgate-dir=run", f"-opythonpath={pytestconfig.rootpath}"]
+    options.append("--simgate-no-require-gates")
     subprocess.run([sys.executable, "-m", "pytest", *options], cwd=tmp_path, check=True)
     lines = (tmp_path / "run/episodes.jsonl").read_text().splitlines()
     early, last = (json.loads(lines[index])["metrics"]["peak_mb"] for index in (99, -1))
